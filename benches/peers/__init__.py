@@ -1,0 +1,1 @@
+"""The workloads of `noisescale bench` in other libraries. Run it with `benches/compare`."""
