@@ -1,0 +1,93 @@
+//! CSV and its relatives.
+
+use super::grid::Grid;
+use super::header::Header;
+use super::notation::Notation;
+use super::plain::{Cell, Splitter};
+use super::records::{Record, Records};
+use super::request::Request;
+use super::text::Text;
+use super::{Decimal, Delimiter, Parsed, ReadOptions, sniff};
+
+pub fn read(text: Text, options: &ReadOptions, request: Request) -> Parsed<Grid> {
+    let delimiter = options.delimiter.map_or_else(|| sniff::delimiter(&text.sample), Ok)?;
+    let mut records = Records::new(text, delimiter);
+    let sample = records.sample()?;
+    let (header, sample) = Header::find(&sample, options)?;
+
+    let mut grid = Grid::new(request.select(&header.names)?, "line");
+    let cells = |position| sample.iter().map(move |record| record.cell(position));
+    let mut numeric = vec![false; header.names.len()];
+    for column in &mut grid.columns {
+        column.infer_content(cells(column.position));
+        numeric[column.position] = column.is_numeric();
+    }
+    let numbers = (0..numeric.len()).filter(|&position| numeric[position]).flat_map(cells);
+    let notation = match options.decimal {
+        Some(decimal) => Notation::stated(decimal),
+        None => Notation::infer(numbers, delimiter)?,
+    };
+    let marks = if notation.decimal == Decimal::Comma { ", decimal commas" } else { "" };
+    grid.format = format!("CSV, {}{marks}, {header}", delimiter.plural());
+
+    let mut loader = Loader { grid, header, splitter: Splitter { delimiter, notation, numeric } };
+    sample.iter().try_for_each(|record| loader.push_record(record))?;
+    while !records.unread()?.is_empty() {
+        if !loader.push_plain_block(&mut records)? {
+            loader.push_parsed_block(&mut records)?;
+        }
+    }
+    Ok(loader.grid)
+}
+
+struct Loader {
+    grid: Grid,
+    header: Header,
+    splitter: Splitter,
+}
+
+impl Loader {
+    /// Gives false, and takes nothing, if the block needs the CSV parser.
+    fn push_plain_block(&mut self, records: &mut Records) -> Parsed<bool> {
+        let first_line = records.next_line();
+        let Some(rows) = self.splitter.split(records.unread()?) else { return Ok(false) };
+        for (cells, offset) in rows.cells.chunks(self.header.names.len()).zip(rows.lines) {
+            let line = first_line + offset;
+            self.grid.push_row(line, |column| match cells[column.position] {
+                Cell::Number(value) => column.read_number(value, line),
+                Cell::Text(text) => column.read_text(text, self.splitter.notation, line),
+            })?;
+        }
+        records.skip_block()?;
+        Ok(true)
+    }
+
+    fn push_parsed_block(&mut self, records: &mut Records) -> Parsed<()> {
+        let mut record = Record::default();
+        while !records.is_between_blocks() && records.advance(&mut record)? {
+            self.push_record(&record)?;
+        }
+        Ok(())
+    }
+
+    fn push_record(&mut self, record: &Record) -> Parsed<()> {
+        check_width(record, &self.header, self.splitter.delimiter)?;
+        self.grid.push_row(record.line, |column| {
+            column.read_text(record.cell(column.position), self.splitter.notation, record.line)
+        })
+    }
+}
+
+fn check_width(record: &Record, header: &Header, delimiter: Delimiter) -> Parsed<()> {
+    let (found, expected) = (record.width(), header.names.len());
+    if found == expected || (found > expected && record.filled_width() <= expected) {
+        return Ok(());
+    }
+    Err(format!(
+        "line {}: split at {}, it has {found} fields where line {} has {expected}; correct it, \
+         or pass --delimiter, or --skip-lines if the table starts further down",
+        record.line,
+        delimiter.plural(),
+        header.line,
+    ))
+}
