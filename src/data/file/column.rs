@@ -61,6 +61,16 @@ impl Column {
 
     #[inline]
     pub fn read_number(&mut self, value: f64, line: u64) -> Parsed<f64> {
+        if self.is_numeric() && value.is_finite() {
+            Ok(value)
+        } else {
+            self.read_unusual(value, line)
+        }
+    }
+
+    /// Kept apart so that the usual case is small enough to inline into the readers' loops.
+    #[cold]
+    fn read_unusual(&mut self, value: f64, line: u64) -> Parsed<f64> {
         match &mut self.content {
             _ if value.is_nan() => return Ok(value),
             Content::Text(levels) => return levels.code(&value.to_string(), line),
@@ -76,7 +86,6 @@ impl Column {
     }
 }
 
-#[inline]
 fn finite_or_missing(value: f64) -> Parsed<f64> {
     if value.is_infinite() {
         return Err("the value is infinite; correct it, or pass the column to --ignore".into());

@@ -1,5 +1,7 @@
 //! Turns a grid into features and targets: drops incomplete rows and one-hot encodes text.
 
+use rayon::prelude::*;
+
 use super::column::{Column, Content};
 use super::grid::Grid;
 use super::levels::Levels;
@@ -118,7 +120,7 @@ fn drop_incomplete_rows(grid: &mut Grid, used: &[usize], targets: &mut Vec<f64>)
     let rows = targets.len();
     let has_gap = |row, column| grid.matrix.get(row, column).is_nan();
     let complete = |row: usize| !targets[row].is_nan() && !used.iter().any(|&at| has_gap(row, at));
-    let keep: Vec<_> = (0..rows).map(complete).collect();
+    let keep: Vec<_> = (0..rows).into_par_iter().map(complete).collect();
     if !keep.contains(&true) {
         let gaps = used.iter().map(|&at| ((0..rows).filter(|&row| has_gap(row, at)).count(), at));
         let (gaps, worst) = gaps.max().unwrap_or_default();
