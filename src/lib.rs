@@ -1,14 +1,84 @@
-pub fn add(left: u64, right: u64) -> u64 {
-    left + right
+//! Mini-batch SGD for linear models in WGSL compute shaders, with gradient noise measured beside
+//! exact theory.
+//!
+//! Fill in a [`Config`], whose fields are the command line's flags, and give it to a [`Job`]. The
+//! job's method names the experiment, and its [`Outcome`] holds the numbers. A [`Report`] turns an
+//! outcome into text, plots and a page. The library never prints or exits.
+//!
+//! ```
+//! use noisescale::{Config, Job, Table};
+//!
+//! // y = 3x + 1, as a row-major matrix with one feature.
+//! let x: Vec<f64> = (0..100).map(f64::from).collect();
+//! let y = x.iter().map(|x| 3.0 * x + 1.0).collect();
+//! let outcome = Job::new(Config::default()).data(Table::new(x, y)?).train()?;
+//!
+//! let model = outcome.result.model.expect("the default fit is stable");
+//! assert!((model.coefficients[0] - 3.0).abs() < 1e-4);
+//! println!("σ² at the start is {:?}", outcome.result.trace[0].sigma2);
+//! # Ok::<(), noisescale::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod config;
+mod data;
+mod engine;
+mod error;
+mod experiment;
+mod files;
+mod gpu;
+mod numeric;
+mod problem;
+mod report;
+mod schedule;
+mod steering;
+mod theory;
+
+pub use config::Config;
+pub use data::table::{Table, Values};
+pub use engine::Team;
+pub use error::{Error, Result};
+pub use experiment::export::RowFormat;
+pub use experiment::outcome::{Outcome, Status};
+pub use experiment::{Job, Progress};
+pub use files::write_atomically;
+pub use gpu::{Adapter, Gpu, adapters};
+pub use report::Report;
+/// The version of wgpu that [`Gpu::from_device`] takes.
+pub use wgpu;
+
+/// The types of [`Config`]'s fields, and what describes them.
+pub mod settings {
+    pub use crate::config::{Command, RECIPES, Setting, Target, Variant};
+    pub use crate::data::Spectrum;
+    pub use crate::data::file::{Decimal, Delimiter};
+    pub use crate::engine::Layout;
+    pub use crate::problem::{Loss, NoiseShape};
+    pub use crate::schedule::{BatchSchedule, LrSchedule, Sampling};
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn it_works() {
-        let result = add(2, 2);
-        assert_eq!(result, 4);
-    }
+/// What experiments find. Fields are named as the JSON's keys.
+pub mod results {
+    pub use crate::data::table::{Feature, LeftOut};
+    pub use crate::experiment::bench::{Bench, BenchRow, Neighbour};
+    pub use crate::experiment::export::Exported;
+    pub use crate::experiment::floor::{CloudRow, Direction, Floor, FloorCell};
+    pub use crate::experiment::model::FittedModel;
+    pub use crate::experiment::outcome::Timing;
+    pub use crate::experiment::predict::{Prediction, Predictions};
+    pub use crate::experiment::saddle::{Noiseless, Saddle, SaddleRow};
+    pub use crate::experiment::study::Study;
+    pub use crate::experiment::summary::{DataSummary, Influence, ProblemSummary};
+    pub use crate::experiment::sweep::{
+        BestSetting, CriticalBatch, Knee, NoiseScales, Stability, Sweep, SweepCell,
+    };
+    pub use crate::experiment::train::{
+        Comparison, Divergence, Fit, RobbinsMonro, TraceRow, TrainedVariant, Training,
+    };
+    pub use crate::experiment::variance::{Variance, VarianceRow};
+    pub use crate::experiment::wells::{Shares, Wells, WellsRow};
+    pub use crate::numeric::Interval;
+    pub use crate::steering::Decision;
+    pub use crate::theory::Accuracy;
 }

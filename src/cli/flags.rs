@@ -1,0 +1,168 @@
+//! The parser, built from the library's list of settings.
+
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, ArgMatches, value_parser};
+use noisescale::settings::{Command, Setting};
+use noisescale::{Config, Result};
+
+/// What a command answers, and the flags of its examples.
+fn describe(command: Command) -> (&'static str, &'static [&'static str]) {
+    match command {
+        Command::Study => (
+            "The main job: variance, SNR, a sweep, a recommendation and a report",
+            &["", "--data houses.csv --target price"],
+        ),
+        Command::Variance => (
+            "Does the variance of batch gradients fall as σ²/B?",
+            &["--examples 4096 --batch 1..4096", "--at optimum"],
+        ),
+        Command::Train => (
+            "One schedule: loss, σ² and SNR over training, and the fitted model",
+            &[
+                "--lr 0.3 --batch 4 --steps 1e4 --replicas 16",
+                "--lr 1 --batch 16 --batch-schedule snr --target-excess 1e-4",
+                "--data houses.csv --out fit",
+            ],
+        ),
+        Command::Sweep => (
+            "Each batch size's best learning rate, and the critical batch size",
+            &["", "--target-excess 2e-3 --batch 1..4096 --momentum 0.9"],
+        ),
+        Command::Floor => (
+            "The stationary cloud at a constant learning rate",
+            &["--quadratic --dim 1 --lr 0.1,1.9,2.05", "--loss logistic --dim 8"],
+        ),
+        Command::Saddle => ("How soon noise leaves a saddle", &["", "--lr 0.02 --batch 1e2,1e4"]),
+        Command::Wells => ("How noise prefers a flat minimum", &["", "--lr 0.02,0.04"]),
+        Command::Predict => (
+            "A saved model's predictions for a file, as CSV",
+            &["--model fit/model.json --data new.csv"],
+        ),
+        Command::Export => {
+            ("Writes a generated dataset as CSV or NPY", &["--examples 4096 --out rows.npy"])
+        }
+        Command::Bench => (
+            "Checks and times the kernels on this machine",
+            &["--dim 32", "--workload ensemble --source generated --chosen-only"],
+        ),
+    }
+}
+
+fn switch(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).action(ArgAction::SetTrue).help(help)
+}
+
+fn setting(setting: &Setting) -> Arg {
+    let arg =
+        Arg::new(setting.name).long(setting.flag()).help(setting.help).help_heading(setting.group);
+    // A negative number should be refused for its value, and not as an unknown flag.
+    if setting.value.is_empty() {
+        arg.action(ArgAction::SetTrue)
+    } else {
+        arg.value_name(setting.value).allow_hyphen_values(true)
+    }
+}
+
+fn path(name: &'static str, value: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).value_name(value).value_parser(value_parser!(PathBuf)).help(help)
+}
+
+fn json() -> Arg {
+    switch("json", "Print one JSON document instead of tables")
+}
+
+/// `None` stands for whichever command a config names.
+fn job(name: &'static str, command: Option<Command>) -> clap::Command {
+    let writes_rows = matches!(command, Some(Command::Predict | Command::Export));
+    let out = if writes_rows {
+        path("out", "PATH", "A file or a folder for the rows (stdout)")
+    } else {
+        path("out", "DIR", "A folder for the JSON, tables, plots and report")
+    };
+    let resumes = !writes_rows && command != Some(Command::Bench);
+    let settings = Config::SETTINGS
+        .iter()
+        .filter(|setting| command.is_none_or(|command| setting.commands.contains(&command)));
+    clap::Command::new(name)
+        .args_override_self(true)
+        .args([
+            out.long("out"),
+            switch("overwrite", "Replace an earlier result").requires("out"),
+            json(),
+        ])
+        .args(resumes.then(|| {
+            switch("resume", "Continue from the checkpoint in --out")
+                .requires("out")
+                .conflicts_with("overwrite")
+        }))
+        .args((command == Some(Command::Export)).then(|| {
+            Arg::new("format")
+                .long("format")
+                .value_parser(["csv", "npy"])
+                .help("The rows' format (by --out's extension, or csv)")
+        }))
+        .args([
+            switch("verbose", "Log what the device does").short('v'),
+            switch("quiet", "Show no progress or messages").short('q').conflicts_with("verbose"),
+        ])
+        .args(settings.map(setting))
+}
+
+fn subcommand(command: Command) -> clap::Command {
+    let (about, examples) = describe(command);
+    let examples: Vec<String> = examples
+        .iter()
+        .map(|flags| format!("  noisescale {} {flags}", command.name()).trim_end().into())
+        .collect();
+    job(command.name().trim_start_matches("escape "), Some(command))
+        .about(about)
+        .arg(
+            path("config", "FILE", "A TOML file or a recipe's name; flags override it")
+                .long("config"),
+        )
+        .after_help(format!("Examples:\n{}", examples.join("\n")))
+}
+
+pub fn parser() -> clap::Command {
+    let (escapes, others): (Vec<_>, Vec<_>) =
+        Command::ALL.into_iter().partition(|command| command.name().starts_with("escape "));
+    let group = |name, about| {
+        clap::Command::new(name).about(about).subcommand_required(true).arg_required_else_help(true)
+    };
+    let run = job("run", None)
+        .about("Runs a recipe or a config file; lists the recipes if given none")
+        .arg(path("config", "RECIPE", "A recipe's name or a TOML file"));
+    let shell = Arg::new("shell").required(true).value_parser(value_parser!(clap_complete::Shell));
+    group("noisescale", "Mini-batch SGD on the GPU, with gradient noise measured beside exact theory")
+        .version(env!("CARGO_PKG_VERSION"))
+        .max_term_width(100)
+        .subcommands(others.into_iter().map(subcommand))
+        .subcommand(group("escape", "How noise leaves a saddle, and prefers a flat minimum").subcommands(escapes.into_iter().map(subcommand)))
+        .subcommand(run.after_help("Examples:\n  noisescale run\n  noisescale run robbins-monro --out decay"))
+        .subcommand(clap::Command::new("adapters").about("Lists this machine's adapters and their limits").arg(json()).after_help("Examples:\n  noisescale adapters"))
+        .subcommand(clap::Command::new("completions").about("Prints a shell's completion script").arg(shell).after_help("Examples:\n  source <(noisescale completions bash)"))
+        .after_help("Examples:\n  noisescale study\n  noisescale study --data houses.csv --target price\n  noisescale sweep --help")
+}
+
+/// The config file's settings under those of the flags, and the command that the file names.
+pub fn config(matches: &ArgMatches) -> Result<(Config, Option<Command>)> {
+    let (mut config, command) = matches
+        .get_one::<PathBuf>("config")
+        .map_or(Ok(Default::default()), |path| Config::load(path))?;
+    for setting in Config::SETTINGS {
+        let text = match setting.value {
+            "" => is_set(matches, setting.name).then_some("true"),
+            _ => {
+                matches.try_get_one::<String>(setting.name).unwrap_or_default().map(String::as_str)
+            }
+        };
+        text.map_or(Ok(()), |text| config.set(setting.name, text))?;
+    }
+    Ok((config, command))
+}
+
+/// Whether a switch is on. A command need not have it.
+pub fn is_set(matches: &ArgMatches, name: &str) -> bool {
+    matches!(matches.try_get_one::<bool>(name), Ok(Some(true)))
+}

@@ -1,0 +1,207 @@
+//! Refuses settings that are out of range or would be ignored, before any work is done.
+
+use std::ops::RangeInclusive;
+
+use super::{Command, Config, FILE, GENERATED, Setting, Target};
+use crate::data::table::MAX_DIM;
+use crate::error::{Error, Result, require};
+use crate::schedule::{BatchSchedule, LrSchedule};
+
+const MAX_EXAMPLES: u64 = 4_200_000_000;
+pub(crate) const MAX_STEPS: u64 = 4_000_000_000;
+const MAX_RUNS: u64 = 1 << 20;
+/// The most runs × d.
+pub(crate) const MAX_RUN_CELLS: u64 = 1 << 25;
+const MAX_LIST: usize = 256;
+
+fn within<'a, T: PartialOrd + std::fmt::Debug + 'a>(
+    flag: &str,
+    values: impl IntoIterator<Item = &'a T>,
+    range: RangeInclusive<T>,
+) -> Result<()> {
+    let Some(value) = values.into_iter().find(|value| !range.contains(value)) else {
+        return Ok(());
+    };
+    Err(Error::setting(
+        flag,
+        format!("must be from {:?} to {:?}, not {value:?}", range.start(), range.end()),
+    ))
+}
+
+impl Config {
+    /// `stored` says whether the rows come from a file or the caller.
+    pub(crate) fn check(&self, command: Command, stored: bool) -> Result<()> {
+        for (setting, value) in self.entries() {
+            require(
+                setting.commands.contains(&command),
+                &setting.flag(),
+                format!("does not apply to `{}`", command.name()),
+            )?;
+            // Values that a caller built in code have not met the parsers yet.
+            Self::default().assign(setting.name, &value)?;
+            if let Some(reason) = self.why_ignored(setting, command, stored) {
+                return Err(Error::setting(&setting.flag(), reason));
+            }
+        }
+        self.check_ranges(command)?;
+        self.check_variants(command, stored)
+    }
+
+    fn why_ignored(
+        &self,
+        setting: &Setting,
+        command: Command,
+        stored: bool,
+    ) -> Option<&'static str> {
+        let landscape = matches!(command, Command::Saddle | Command::Wells);
+        let growing =
+            self.batch_schedule.is_some_and(|schedule| schedule != BatchSchedule::Constant)
+                || !self.variants.is_empty();
+        let unused = match (setting.name, setting.group) {
+            ("data_seed", _) if stored => {
+                (self.holdout.is_none(), "only picks the rows of --holdout in stored data")
+            }
+            ("quadratic" | "probe_examples", _) | (_, GENERATED) if stored => {
+                (true, "does not apply to stored data")
+            }
+            (
+                "examples" | "label_noise" | "data_seed" | "loss" | "l2" | "sampling" | "epochs",
+                _,
+            ) => (self.quadratic, "does not apply to --quadratic, which has no rows"),
+            ("gradient_noise" | "noise_shape", _) => {
+                (!self.quadratic && !landscape, "needs --quadratic")
+            }
+            ("max_batch", _) => (!growing, "needs a --batch-schedule"),
+            ("step_cost", _) => (
+                command == Command::Train && self.variants.is_empty(),
+                "needs variants to compare in `train`",
+            ),
+            ("holdout" | "no_standardize" | "no_intercept", _) => (!stored, "needs --data"),
+            (_, FILE) => (self.data.is_none(), "needs --data"),
+            _ => return None,
+        };
+        unused.0.then_some(unused.1)
+    }
+
+    fn check_ranges(&self, command: Command) -> Result<()> {
+        within("examples", &self.examples, 1..=MAX_EXAMPLES)?;
+        within("dim", &self.dim, 1..=MAX_DIM as u64)?;
+        within("label-noise", &self.label_noise, 0.0..=1e6)?;
+        within("holdout", &self.holdout, 0.0..=0.9)?;
+        within("l2", &self.l2, 0.0..=1e6)?;
+        within("gradient-noise", &self.gradient_noise, 0.0..=1e6)?;
+        within("lr", &self.lr, 1e-30..=1e20)?;
+        within("batch", &self.batch, 1..=MAX_EXAMPLES)?;
+        within("max-batch", &self.max_batch, 1..=MAX_EXAMPLES)?;
+        within("momentum", &self.momentum, 0.0..=0.999_999)?;
+        within("warmup", &self.warmup, 0..=MAX_STEPS)?;
+        within("steps", &self.steps, u64::from(command != Command::Train)..=MAX_STEPS)?;
+        within("epochs", &self.epochs, 1e-12..=1e9)?;
+        within(
+            "target-excess",
+            &self.target_excess.map(|(Target::Excess(size) | Target::Percent(size))| size),
+            1e-300..=1e300,
+        )?;
+        within(
+            "replicas",
+            &self.replicas,
+            if command == Command::Floor { 2 } else { 1 }..=MAX_RUNS,
+        )?;
+        within("log-every", &self.log_every, 1..=MAX_STEPS)?;
+        within("probe-examples", &self.probe_examples, 64..=MAX_EXAMPLES)?;
+        within("step-cost", &self.step_cost, 0.0..=1e9)?;
+        require(
+            matches!(self.step_cost[..], [] | [_, _]) && self.step_cost != [0.0; 2],
+            "step-cost",
+            "takes two numbers, not both 0: FIXED,PER_EXAMPLE",
+        )?;
+        let most = |single| if single { 1 } else { MAX_LIST };
+        for (flag, count, most) in [
+            ("lr", self.lr.len(), most(matches!(command, Command::Train | Command::Saddle))),
+            ("batch", self.batch.len(), most(command == Command::Train)),
+        ] {
+            require(
+                count <= most,
+                flag,
+                format!("`{}` takes at most {most}, not a list of {count}", command.name()),
+            )?;
+        }
+        let steered = matches!(self.lr_schedule, Some(LrSchedule::Snr(_)))
+            || matches!(self.batch_schedule, Some(BatchSchedule::Snr(_)));
+        require(
+            !(steered && self.batch.contains(&1)),
+            "batch",
+            "must be at least 2 for an snr schedule, which measures noise within each batch",
+        )
+    }
+
+    /// Refuses batches that the data cannot fill, and more runs than the stated limits.
+    pub(crate) fn check_sizes(&self, examples: Option<u64>, dim: usize) -> Result<()> {
+        let rows = examples.unwrap_or(MAX_EXAMPLES);
+        let last = if let Some(BatchSchedule::Linear(last)) = self.batch_schedule {
+            Some(last)
+        } else {
+            None
+        };
+        for (flag, batch) in [
+            ("batch", self.batch.iter().max().copied()),
+            ("batch-schedule", last),
+            ("max-batch", self.max_batch),
+        ] {
+            require(
+                batch <= Some(rows),
+                flag,
+                format!("a batch of {} is more than the {rows} examples", batch.unwrap_or(0)),
+            )?;
+        }
+        require(
+            self.max_batch.is_none_or(|most| self.batch.iter().all(|&batch| batch <= most)),
+            "max-batch",
+            "is less than --batch",
+        )?;
+        let cells = self.replicas.unwrap_or(1) * dim as u64;
+        require(
+            cells <= MAX_RUN_CELLS,
+            "replicas",
+            format!("replicas × features is {cells}, and the limit is {MAX_RUN_CELLS}"),
+        )?;
+        self.variants
+            .iter()
+            .try_for_each(|variant| self.changed_by(&variant.changes)?.check_sizes(examples, dim))
+    }
+
+    fn check_variants(&self, command: Command, stored: bool) -> Result<()> {
+        require(
+            self.variants.is_empty() || command == Command::Train,
+            "config",
+            "only `train` compares variants",
+        )?;
+        for (index, variant) in self.variants.iter().enumerate() {
+            let named = |error| Error::Input(format!("variant {:?}: {error}", variant.name));
+            require(
+                self.variants[..index].iter().all(|other| other.name != variant.name),
+                "config",
+                "two variants have one name",
+            )
+            .map_err(named)?;
+            for (setting, _) in variant.changes.entries() {
+                let varies = matches!(setting.group, "Step" | "Schedules" | "Length");
+                require(
+                    varies,
+                    &setting.flag(),
+                    "variants share their problem, and differ only in step, schedules and length",
+                )
+                .map_err(named)?;
+            }
+            let merged = self.changed_by(&variant.changes)?;
+            Self {
+                step_cost: Vec::new(),
+                max_batch: variant.changes.max_batch.filter(|_| self.batch_schedule.is_none()),
+                ..merged
+            }
+            .check(command, stored)
+            .map_err(named)?;
+        }
+        Ok(())
+    }
+}

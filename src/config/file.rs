@@ -1,0 +1,152 @@
+//! Config files and the built-in recipes.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::{Command, Config};
+use crate::error::{Error, Result};
+
+const FORMAT_VERSION: i64 = 1;
+
+macro_rules! recipes {
+    ($($name:literal),+) => { &[$(($name, include_str!(concat!("../../datasets/", $name, ".toml")))),+] };
+}
+
+/// The recipes that are built in: each one's name and TOML text, whose first line describes it.
+pub const RECIPES: &[(&str, &str)] = recipes!(
+    "default",
+    "schedules",
+    "noise-floor",
+    "robbins-monro",
+    "noisy-quadratic",
+    "saddle",
+    "wells"
+);
+
+/// One variation of a `train` job.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variant {
+    /// What the report calls it.
+    pub name: String,
+    /// The settings in which it differs from the job.
+    pub changes: Config,
+}
+
+impl Config {
+    /// Reads a TOML file or, if there is no such file, the recipe of that name. Also gives the
+    /// command that it names, if any. Paths in a file are relative to its folder.
+    pub fn load(path: &Path) -> Result<(Self, Option<Command>)> {
+        let mut text = String::new();
+        match RECIPES.iter().find(|(name, _)| Path::new(name) == path && !path.is_file()) {
+            Some((_, recipe)) => text.push_str(recipe),
+            None => {
+                let read = |file| {
+                    encoding_rs_io::DecodeReaderBytes::new(file)
+                        .take(1 << 24)
+                        .read_to_string(&mut text)
+                };
+                std::fs::File::open(path)
+                    .and_then(read)
+                    .map_err(|error| Error::in_file(path, error))?;
+            }
+        }
+        let (mut config, command) =
+            Self::from_toml(&text).map_err(|error| Error::in_file(path, error))?;
+        config.paths().for_each(|inner| *inner = path.with_file_name("").join(&inner));
+        Ok((config, command))
+    }
+
+    pub(super) fn from_toml(text: &str) -> Result<(Self, Option<Command>)> {
+        let mut table: toml::Table =
+            text.parse().map_err(|error| Error::Input(format!("{error}")))?;
+        if table
+            .remove("format_version")
+            .is_some_and(|version| version.as_integer() != Some(FORMAT_VERSION))
+        {
+            return Err(Error::Input(format!(
+                "this version reads format_version {FORMAT_VERSION}"
+            )));
+        }
+        let named = |name: toml::Value| {
+            Command::ALL
+                .into_iter()
+                .find(|command| name.as_str() == Some(command.name()))
+                .ok_or_else(|| Error::Input(format!("there is no command {name}")))
+        };
+        let command = table.remove("command").map(named).transpose()?;
+        let misshapen =
+            || Error::Input("each variant must be a [[variant]] table with a name".into());
+        let variant = |mut table: toml::Table| {
+            let name =
+                table.remove("name").and_then(|name| name.try_into().ok()).ok_or_else(misshapen)?;
+            Ok(Variant { name, changes: Self::from_table(&table)? })
+        };
+        let variants: Vec<toml::Table> = table
+            .remove("variant")
+            .map_or(Ok(Vec::new()), toml::Value::try_into)
+            .map_err(|_| misshapen())?;
+        Ok((
+            Self {
+                variants: variants.into_iter().map(variant).collect::<Result<_>>()?,
+                ..Self::from_table(&table)?
+            },
+            command,
+        ))
+    }
+
+    fn from_table(table: &toml::Table) -> Result<Self> {
+        let mut config = Self::default();
+        table.iter().try_for_each(|(name, value)| config.assign(name, value))?;
+        Ok(config)
+    }
+
+    /// These settings, overridden by those that `changes` sets, and without variants.
+    pub(crate) fn changed_by(&self, changes: &Self) -> Result<Self> {
+        let mut merged = Self { variants: Vec::new(), ..self.clone() };
+        changes.entries().try_for_each(|(setting, value)| merged.assign(setting.name, &value))?;
+        Ok(merged)
+    }
+
+    /// The settings that are set. In `train` a list of one is its value.
+    pub(crate) fn to_table(&self, command: Command) -> toml::Table {
+        let entry = |(setting, value): (&super::Setting, toml::Value)| match value {
+            toml::Value::Array(mut one)
+                if command == Command::Train
+                    && matches!(setting.name, "lr" | "batch")
+                    && one.len() == 1 =>
+            {
+                (setting.name.into(), one.remove(0))
+            }
+            value => (setting.name.into(), value),
+        };
+        let mut table: toml::Table = self.entries().map(entry).collect();
+        let variant = |variant: &Variant| {
+            [("name".into(), variant.name.clone().into())]
+                .into_iter()
+                .chain(variant.changes.to_table(command))
+                .collect::<toml::Table>()
+        };
+        if !self.variants.is_empty() {
+            table.insert(
+                "variant".into(),
+                self.variants.iter().map(variant).collect::<Vec<_>>().into(),
+            );
+        }
+        table
+    }
+
+    /// A config file that repeats these settings from any folder.
+    pub(crate) fn to_toml(&self, command: Command) -> String {
+        let mut config = self.clone();
+        config.paths().for_each(|path| *path = std::path::absolute(&path).unwrap_or(path.clone()));
+        format!(
+            "format_version = {FORMAT_VERSION}\ncommand = {:?}\n{}",
+            command.name(),
+            config.to_table(command)
+        )
+    }
+
+    fn paths(&mut self) -> impl Iterator<Item = &mut std::path::PathBuf> {
+        [&mut self.data, &mut self.target_file, &mut self.model].into_iter().flatten()
+    }
+}

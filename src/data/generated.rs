@@ -1,0 +1,81 @@
+//! Datasets whose rows the shader computes: x ~ N(0, diag λ), y = x·(1, …, 1) + s·ε.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::{Result, require};
+
+/// The eigenvalues λ of the features' covariance.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Spectrum {
+    /// λⱼ = j^−A for j = 1…d. `flat` is A = 0.
+    Power(f64),
+    /// One value for each feature.
+    Listed(Vec<f64>),
+}
+
+impl Spectrum {
+    pub(crate) fn values(&self, dim: usize) -> Result<Vec<f64>> {
+        let values: Vec<f64> = match self {
+            Self::Power(decay) => (1..=dim).map(|j| (j as f64).powf(-decay)).collect(),
+            Self::Listed(values) => values.clone(),
+        };
+        require(
+            values.len() == dim,
+            "spectrum",
+            format!("lists {} values, but --dim is {dim}", values.len()),
+        )?;
+        let largest = values.iter().copied().fold(0.0, f64::max);
+        let in_range = values.iter().all(|value| (1e-20..=1e6).contains(value)) && largest >= 1e-6;
+        require(
+            in_range,
+            "spectrum",
+            "eigenvalues must be from 1e-20 to 1e6, and the largest at least 1e-6",
+        )?;
+        Ok(values)
+    }
+}
+
+impl FromStr for Spectrum {
+    type Err = String;
+
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        let parsed = match text.strip_prefix("power:") {
+            Some(decay) => decay.parse().map(Self::Power),
+            None if text == "flat" => Ok(Self::Power(0.0)),
+            None => text
+                .split(',')
+                .map(|value| value.trim().parse())
+                .collect::<std::result::Result<_, _>>()
+                .map(Self::Listed),
+        };
+        parsed.map_err(|_| format!("expected flat, power:A or a list of eigenvalues, not {text:?}"))
+    }
+}
+
+impl fmt::Display for Spectrum {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Power(0.0) => write!(f, "flat"),
+            Self::Power(decay) => write!(f, "power:{decay}"),
+            Self::Listed(values) => {
+                write!(f, "{}", values.iter().map(f64::to_string).collect::<Vec<_>>().join(","))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Generated {
+    pub examples: u64,
+    pub spectrum: Vec<f64>,
+    pub label_noise: f64,
+    pub seed: u64,
+}
+
+impl Generated {
+    /// Whether the host can afford to solve for this dataset's own optimum.
+    pub fn is_small(&self) -> bool {
+        self.examples * self.spectrum.len() as u64 <= 1 << 26 && self.spectrum.len() <= 2048
+    }
+}

@@ -1,0 +1,10 @@
+//! Generated and stored datasets.
+
+mod dataset;
+pub(crate) mod file;
+mod generated;
+pub(crate) mod table;
+
+pub(crate) use dataset::{Block, Dataset};
+pub(crate) use generated::Generated;
+pub use generated::Spectrum;

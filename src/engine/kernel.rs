@@ -1,0 +1,247 @@
+//! One variant of the training kernel: its constants, its source text and its costs.
+
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+
+use super::Layout;
+use crate::problem::{Loss, Shape};
+use crate::schedule::Sampling;
+
+/// Mesa before 25.0 silently ends all of an invocation's loops after 65,535 passes in total.
+/// The rest is kept for loading and storing runs, and for unlucky cycle walks.
+const LOOP_BUDGET: u64 = 56_000;
+pub(super) const CANARY_TRIPS: u32 = 3;
+
+/// In the order of the constants in `sampler.wgsl`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Sampler {
+    Subset,
+    Replacement,
+    Epoch,
+    InOrder,
+}
+
+impl From<Sampling> for Sampler {
+    fn from(sampling: Sampling) -> Self {
+        match sampling {
+            Sampling::Subset => Self::Subset,
+            Sampling::Replacement => Self::Replacement,
+            Sampling::Epoch => Self::Epoch,
+        }
+    }
+}
+
+/// What runs keep besides δ, and so what a step computes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Keeps {
+    pub velocity: bool,
+    pub mean: bool,
+    /// Sums of the gradients' squares.
+    pub noise: bool,
+    /// A vector taken from every gradient. Such a run is a probe, and leaves the penalty out.
+    pub centre: bool,
+}
+
+/// Where the kernel's gradients come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) enum Feed {
+    Generated,
+    Buffers { shards: u32 },
+    Textures { shards: u32, line_rows: u32 },
+    Injected(Shape),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct Kernel {
+    pub layout: Layout,
+    pub subgroup: u32,
+    pub feed: Feed,
+    pub dim: usize,
+    /// Runs side by side in one quad, for landscapes of one or two dimensions.
+    pub packed: usize,
+    pub loss: Loss,
+    pub ridge: bool,
+    pub sampler: Sampler,
+    pub feistel_pairs: u32,
+    pub keeps: Keeps,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Entry {
+    Train,
+    Gather,
+    Combine,
+    ReadRows,
+}
+
+impl Entry {
+    pub fn name(self) -> &'static str {
+        ["train", "gather", "combine", "read_rows"][self as usize]
+    }
+}
+
+/// What one lane spends on a piece of work.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Cost {
+    /// Loop passes, if the driver unrolls nothing.
+    pub passes: u64,
+    /// Arithmetic operations, roughly.
+    pub work: u64,
+}
+
+macro_rules! shaders {
+    ($($path:literal),+) => { concat!($(include_str!(concat!("../../shaders/", $path, ".wgsl"))),+) };
+}
+
+impl Kernel {
+    pub fn source(&self) -> String {
+        let lanes = if self.subgroup > 1 {
+            shaders!("lanes/subgroup")
+        } else {
+            shaders!("lanes/no_subgroup")
+        };
+        let feed = match self.feed {
+            Feed::Generated => shaders!("sources/generated", "sources/examples", "read_rows"),
+            Feed::Buffers { .. } => shaders!("sources/stored_buffers", "sources/examples"),
+            Feed::Textures { .. } => shaders!("sources/stored_textures", "sources/examples"),
+            Feed::Injected(_) => shaders!("sources/injected"),
+        };
+        let body = shaders!(
+            "shared/bindings",
+            "shared/random",
+            "shared/sampler",
+            "shared/loss",
+            "shared/run",
+            "shared/update",
+            "lanes/sum",
+            "train"
+        );
+        [&self.constants(), lanes, feed, body].concat()
+    }
+
+    fn constants(&self) -> String {
+        let (shards, line_rows, landscape) = match self.feed {
+            Feed::Generated => (0, 0, 0),
+            Feed::Buffers { shards } => (shards, 0, 0),
+            Feed::Textures { shards, line_rows } => (shards, line_rows, 0),
+            Feed::Injected(shape) => (0, 0, shape as u32),
+        };
+        let counts = [
+            ("DIM", self.dim as u32),
+            ("LANE_QUADS", self.lane_quads() as u32),
+            ("FEATURE_LANES", self.layout.features),
+            ("EXAMPLE_LANES", self.layout.examples),
+            ("GROUP_UNITS", self.layout.units),
+            ("RATES", self.layout.rates),
+            ("SUBGROUP", self.subgroup),
+            ("SAMPLER", self.sampler as u32),
+            ("FEISTEL_PAIRS", self.feistel_pairs),
+            ("SHARDS", shards),
+            ("LINE_ROWS", line_rows),
+            ("LANDSCAPE", landscape),
+            ("CANARY", (0..CANARY_TRIPS).fold(1, |canary, _| canary * 3 + 1)),
+        ];
+        let switches = [
+            ("GENERATED", self.feed == Feed::Generated),
+            ("PACKED", self.packed > 1),
+            ("LOGISTIC", self.loss == Loss::Logistic),
+            ("RIDGE", self.ridge),
+            ("MOMENTUM", self.keeps.velocity),
+            ("AVERAGE", self.keeps.mean),
+            ("NOISE", self.keeps.noise),
+            ("CENTRED", self.keeps.centre),
+        ];
+        let mut text = String::new();
+        counts.iter().for_each(|(name, count)| _ = writeln!(text, "const {name} = {count}u;"));
+        switches.iter().for_each(|(name, on)| _ = writeln!(text, "const {name} = {on};"));
+        text
+    }
+
+    pub fn lane_quads(&self) -> usize {
+        self.layout.lane_quads(self.dim) as usize
+    }
+
+    /// Quads in one plane of a record.
+    pub fn plane_quads(&self) -> usize {
+        self.lane_quads() * self.layout.features as usize
+    }
+
+    /// Bytes in one block's partial sums.
+    pub fn partial_bytes(&self) -> u64 {
+        16 * u64::from(self.layout.rates)
+            * (self.plane_quads() as u64 + u64::from(self.layout.features))
+    }
+
+    /// A whole step on `examples` examples of a batch.
+    pub fn step_cost(&self, examples: u64) -> Cost {
+        let (quads, rates) = (self.lane_quads() as u64, u64::from(self.layout.rates));
+        let (features, example_lanes) = (self.layout.features, self.layout.examples);
+        let over_runs = rates * (quads + 2) + 1;
+        let sharing = rates * (quads + 1) * self.sum_passes(4, features, example_lanes);
+        let step =
+            Cost { passes: 2 * over_runs + sharing + 4, work: 200 + 16 * over_runs + 8 * sharing };
+        let (count, each) = if matches!(self.feed, Feed::Injected(_)) {
+            (1, Cost { passes: 2 * over_runs, work: 300 * quads })
+        } else {
+            let margins = (rates + 1) * self.sum_passes(1, 1, features);
+            let row = if self.feed == Feed::Generated { 300 } else { 100 };
+            // A cycle walk takes under two turns on average, even for the slowest of a CPU's lanes.
+            let walk = 3 * u64::from(self.feistel_pairs + 2);
+            let each = Cost {
+                passes: quads + 4 + 2 * over_runs + margins + walk,
+                work: (quads + 1) * row + 10 * over_runs + 8 * margins,
+            };
+            (examples.div_ceil(example_lanes.into()), each)
+        };
+        Cost { passes: step.passes + count * each.passes, work: step.work + count * each.work }
+    }
+
+    /// The loop passes of `lane_sum`'s stages through memory. Its shuffles are always unrolled.
+    fn sum_passes(&self, width: u64, stride: u32, count: u32) -> u64 {
+        let through_memory = stride * count / self.subgroup.clamp(stride, stride * count);
+        u64::from(through_memory.ilog2().div_ceil(4) * (through_memory.min(16) + 1)) * (width + 2)
+    }
+
+    /// Loop passes that a dispatch may spend on steps.
+    pub fn loop_budget(&self, software: bool) -> u64 {
+        if software { LOOP_BUDGET } else { u64::MAX }
+    }
+
+    /// The examples that one workgroup takes of a batch; the whole batch unless it must be split.
+    /// It depends on the batch size alone, so that sums repeat bit for bit.
+    pub fn block_examples(&self, batch: u64, software: bool) -> u64 {
+        const ENOUGH_BLOCKS: u64 = 256;
+        const LONGEST_SUM: u64 = 1024;
+        if matches!(self.feed, Feed::Injected(_)) {
+            return batch;
+        }
+        let (lanes, fixed) = (u64::from(self.layout.examples), self.step_cost(0).passes);
+        let affordable =
+            self.loop_budget(software).saturating_sub(fixed) / (self.step_cost(1).passes - fixed);
+        let wanted = batch.div_ceil(lanes * ENOUGH_BLOCKS).max(self.layout.block.into());
+        let longest = lanes * wanted.min(LONGEST_SUM).min(affordable).max(1);
+        batch.div_ceil(batch.div_ceil(longest)).next_multiple_of(lanes)
+    }
+
+    /// The most blocks that one `combine` adds.
+    pub fn wave_blocks(&self) -> u64 {
+        let passes = u64::from(self.layout.rates) * (self.lane_quads() as u64 + 2) + 2;
+        let per_lane =
+            (LOOP_BUDGET.saturating_sub(self.step_cost(0).passes) / passes).clamp(2, 257) - 1;
+        (per_lane * u64::from(self.layout.examples)).min((1 << 22) / self.partial_bytes()).max(16)
+    }
+}
+
+/// Splits row indices into two digits for the Feistel network: the bits of the low one, and the
+/// radix of the high one. Their range exceeds N by less than one in √N, so walks are rare.
+pub(super) fn digits(rows: u64) -> (u32, u32) {
+    let low_bits = rows.next_power_of_two().ilog2().div_ceil(2).max(1);
+    (low_bits, rows.div_ceil(1 << low_bits).max(2) as u32)
+}
+
+/// Each pair of rounds after the second divides the bias of pairs of rows by the smaller digit's
+/// range. This leaves it under 2⁻¹⁸.
+pub(super) fn feistel_pairs(rows: u64) -> u32 {
+    2 + 18u32.div_ceil(digits(rows).1.ilog2())
+}

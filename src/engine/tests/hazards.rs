@@ -1,0 +1,104 @@
+//! Ways in which a device gives a wrong result without an error.
+
+use super::driver::{Slot, Submission};
+use super::kernel::Entry;
+use super::*;
+use crate::error::Error;
+
+#[test]
+fn cutting_the_work_differently_changes_no_bit() {
+    let problem = population(1_000_000_000, 13);
+    let legs = [(1, 700), (33, 41), (70_001, 2), (5, 9)].map(|(batch, steps)| Leg {
+        lr: 0.02,
+        batch,
+        steps,
+    });
+    let keeps = Keeps { velocity: true, mean: true, noise: true, centre: false };
+    let run = |allowance, stretches: Vec<Vec<Leg>>| {
+        let mut driver = driver(None);
+        driver.fixed_allowance = Some(allowance);
+        let engine = engine(&driver, &problem);
+        let runs = engine.start(Start { keeps, momentum: 0.5, ..plain(41) }).unwrap();
+        engine.advance(&runs, &stretches).unwrap().pop().unwrap()
+    };
+    let single_steps = legs
+        .iter()
+        .flat_map(|leg| vec![vec![Leg { steps: 1, ..*leg }]; leg.steps as usize])
+        .collect();
+    let whole = run(1e12, vec![legs.to_vec()]);
+    assert!(whole == run(1e6, vec![legs.to_vec()]));
+    assert!(whole == run(1e9, single_steps));
+}
+
+#[test]
+fn a_dispatch_past_the_loop_cap_is_right_or_refused() {
+    let (driver, problem) = (driver(None), population(1000, 1));
+    let engine = engine(&driver, &problem);
+    let runs = engine.start(plain(1)).unwrap();
+    let expected = engine.advance_by(&runs, Leg { lr: 1e-5, batch: 1, steps: 70_000 }).unwrap();
+    let mut submission = Submission::default();
+    submission.segments.push(Segment { steps: 70_000, batch: 1, lr: 1e-5, ..Segment::default() });
+    submission.dispatch(
+        Entry::Train,
+        Order { units: 1, end_segment: 1, ..engine.order(&runs.frame) },
+        [1, 1],
+        0.0,
+    );
+    submission.read_back(Slot::Records, runs.bytes() as u64);
+    driver.write(Slot::Records, bytemuck::cast_slice(&runs.words));
+    let outcome = driver
+        .submit(&runs.frame.kernel, None, submission, |words| assert_eq!(words, expected.words));
+    assert!(outcome.err().is_none_or(|error| error.to_string().contains("cut a shader short")));
+}
+
+#[test]
+fn a_batch_of_more_than_2_to_the_24_examples_sums_accurately() {
+    // Every gradient is the same, which is where a running f32 sum stalls.
+    let problem =
+        Problem::new(Source::Stored(dataset(vec![1.0; 5], vec![0.7; 5])), Loss::Squared, 0.0)
+            .unwrap();
+    let driver = driver(None);
+    let engine = engine(&driver, &problem);
+    let runs = engine.start(Start { sampler: Sampler::Replacement, ..plain(1) }).unwrap();
+    let runs = engine.advance_by(&runs, Leg { lr: 0.5, batch: 40_000_001, steps: 1 }).unwrap();
+    assert!((runs.get(Plane::Delta, 0)[0] / -0.35 - 1.0).abs() < 2e-5);
+}
+
+#[test]
+fn divergence_is_remembered_through_overflow() {
+    let (driver, problem) = (driver(None), population(1_000_000_000, 3));
+    let engine = engine(&driver, &problem);
+    let runs = engine.start(Start { rates: &[0.1, 11.0, 1e38], ..plain(2) }).unwrap();
+    let runs = engine.advance_by(&runs, Leg { lr: 1.0, batch: 1000, steps: 300 }).unwrap();
+    // At η = 11 the loss grows a hundredfold with each step, from under half its starting value.
+    assert_eq!(
+        [0, 1, 2].map(|rate| runs.crossings(rate).next().unwrap()),
+        [None, Some(4), Some(1)]
+    );
+}
+
+#[test]
+fn a_lost_device_is_an_error() {
+    let (driver, problem) = (driver(None), population(1000, 3));
+    let engine = engine(&driver, &problem);
+    let runs = engine.start(plain(1)).unwrap();
+    driver.gpu.device.destroy();
+    assert!(matches!(
+        engine.advance_by(&runs, Leg { lr: 0.1, batch: 1, steps: 1 }),
+        Err(Error::Device(_))
+    ));
+}
+
+#[test]
+fn data_too_large_for_the_adapter_is_refused() {
+    let problem = Problem::new(
+        Source::Stored(dataset((0..900).map(f64::from).collect(), vec![1.0; 900])),
+        Loss::Squared,
+        0.0,
+    )
+    .unwrap();
+    let driver = driver(None);
+    let refused =
+        Engine::new(&driver, &Alone, &problem, 0, Storage { textures: false, shard_bytes: 1600 });
+    assert!(refused.err().unwrap().to_string().contains("this adapter can bind"));
+}

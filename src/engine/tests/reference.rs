@@ -1,0 +1,202 @@
+//! Every kind of layout against SGD written from its equations in f64.
+
+use super::*;
+
+const ROWS: usize = 67;
+const REPLICAS: usize = 3;
+const BATCHES: [u64; 7] = [1, 3, 33, 33, 67, 2, 19];
+const RATES: [f64; 3] = [1.0, 0.3, 2.0];
+const LR: f64 = 0.05;
+
+#[derive(Clone, Copy, Debug)]
+struct Case {
+    dim: usize,
+    layout: &'static str,
+    /// `None` generates the rows in the shader.
+    storage: Option<Storage>,
+    loss: Loss,
+    sampler: Sampler,
+    /// With momentum, L2, a running mean and noise sums.
+    extras: bool,
+}
+
+fn cases() -> Vec<Case> {
+    let base = Case {
+        dim: 5,
+        layout: "units=8",
+        storage: None,
+        loss: Loss::Squared,
+        sampler: Sampler::Subset,
+        extras: true,
+    };
+    // Small shards, so that the rows cross several seams.
+    let [buffers, textures] =
+        [false, true].map(|textures| Some(Storage { textures, shard_bytes: 2600 }));
+    vec![
+        Case { dim: 1, extras: false, ..base },
+        Case { layout: "units=2,rates=4", sampler: Sampler::Epoch, ..base },
+        Case { dim: 33, layout: "features=4,units=4", loss: Loss::Logistic, ..base },
+        Case { layout: "examples=16", sampler: Sampler::Replacement, ..base },
+        Case { dim: 257, layout: "features=32,examples=2,rates=2", ..base },
+        Case { dim: 8, layout: "features=2,examples=2,units=2,block=2", ..base },
+        Case { dim: 33, layout: "features=8,examples=32,block=1", storage: buffers, ..base },
+        Case {
+            dim: 32,
+            layout: "features=2,units=4,rates=2",
+            storage: textures,
+            loss: Loss::Logistic,
+            ..base
+        },
+    ]
+}
+
+/// θ, its running mean, and the two noise sums after each step.
+fn reference(
+    case: Case,
+    (x, y): (&[f64], &[f64]),
+    lr: f64,
+    batches: &[&Vec<f64>],
+) -> Vec<[Vec<f64>; 3]> {
+    let (beta, l2) = if case.extras { (0.6, 0.02) } else { (0.0, 0.0) };
+    let [mut theta, mut velocity, mut visited] = [0; 3].map(|_| vec![0.0; case.dim]);
+    let (mut noise, mut history) = (vec![0.0; 2], Vec::new());
+    for (step, counts) in batches.iter().enumerate() {
+        let (size, mut gradient) = (counts.iter().sum::<f64>(), vec![0.0; case.dim]);
+        for ((x, y), count) in x.chunks(case.dim).zip(y).zip(*counts) {
+            let z: f64 = x.iter().zip(&theta).map(|(x, theta)| x * theta).sum();
+            let residual =
+                if case.loss == Loss::Squared { z - y } else { 1.0 / (1.0 + (-z).exp()) - y };
+            for j in 0..case.dim {
+                gradient[j] += count * residual * x[j] / size;
+                noise[0] += count * (residual * x[j]).powi(2) / size;
+            }
+        }
+        for j in 0..case.dim {
+            noise[0] -= gradient[j].powi(2);
+            noise[1] += (gradient[j] + l2 * theta[j]).powi(2);
+            velocity[j] = beta * velocity[j] + gradient[j] + l2 * theta[j];
+            theta[j] -= lr * velocity[j];
+            visited[j] += theta[j];
+        }
+        history.push([
+            theta.clone(),
+            visited.iter().map(|sum| sum / (step + 1) as f64).collect(),
+            noise.clone(),
+        ]);
+    }
+    history
+}
+
+fn check(driver: &Driver, case: Case) {
+    let (data, mut x, mut y) = (generated(ROWS as u64, case.dim), Vec::new(), Vec::new());
+    let keep = |row: &[f32], target| {
+        x.extend(row.iter().map(|&value| f64::from(value)));
+        y.push(target);
+        Ok(())
+    };
+    read_rows(driver, &data, case.loss, keep).unwrap();
+    let mut rows = dataset(x.clone(), y.clone());
+    if case.loss == Loss::Logistic {
+        rows.code_labels([0.0, 1.0]);
+    }
+    let source = if case.storage.is_some() {
+        Source::Stored(rows)
+    } else {
+        Source::Generated(data, Some(rows))
+    };
+    let problem = Problem::new(source, case.loss, if case.extras { 0.02 } else { 0.0 }).unwrap();
+    let engine = Engine::new(
+        driver,
+        &Alone,
+        &problem,
+        7,
+        case.storage.unwrap_or(Storage::best_for(&driver.gpu)),
+    )
+    .unwrap();
+    assert!(engine.rows.as_ref().is_none_or(|rows| rows.shard_rows < ROWS / 2));
+    let keeps =
+        Keeps { velocity: case.extras, mean: case.extras, noise: case.extras, centre: false };
+    let layout = Some(case.layout.parse().unwrap());
+    let runs = engine
+        .start(Start {
+            rates: &RATES,
+            sampler: case.sampler,
+            keeps,
+            momentum: 0.6,
+            layout,
+            ..plain(REPLICAS)
+        })
+        .unwrap();
+    let snapshots =
+        engine.advance(&runs, &BATCHES.map(|batch| vec![Leg { lr: LR, batch, steps: 1 }])).unwrap();
+    let counts = batch_counts(driver, ROWS, case.sampler, REPLICAS, &BATCHES);
+    for (rate, replica) in
+        (0..RATES.len()).flat_map(|rate| (0..REPLICAS).map(move |replica| (rate, replica)))
+    {
+        let expected = reference(
+            case,
+            (&x, &y),
+            LR * RATES[rate],
+            &counts.iter().map(|step| &step[replica]).collect::<Vec<_>>(),
+        );
+        for (runs, [theta, mean, noise]) in snapshots.iter().zip(expected) {
+            let agree = |found: f64, expected: f64| {
+                assert!(
+                    (found - expected).abs() < 2e-5 * (1.0 + expected.abs()),
+                    "{case:?} at step {}: {found} is not {expected}",
+                    runs.clock.step
+                )
+            };
+            let compare = |plane, expected: &[f64]| {
+                let found = &runs.get(plane, rate)[replica * case.dim..];
+                (0..case.dim).for_each(|j| agree(found[j] + engine.anchor[j], expected[j]));
+            };
+            compare(Plane::Delta, &theta);
+            if case.extras {
+                compare(Plane::Mean, &mean);
+            }
+            if case.extras && rate == 0 {
+                runs.noise_sums()
+                    .nth(replica)
+                    .unwrap()
+                    .into_iter()
+                    .zip(noise)
+                    .for_each(|(found, expected)| agree(found, expected));
+            }
+        }
+    }
+}
+
+#[test]
+fn every_layout_follows_the_reference() {
+    let driver = driver(None);
+    cases().into_iter().for_each(|case| check(&driver, case));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn every_layout_follows_the_reference_on_gl() {
+    let driver = driver(Some("gl"));
+    cases().into_iter().for_each(|case| check(&driver, case));
+}
+
+#[test]
+fn a_probe_of_stored_rows_is_exact_even_when_gradients_are_alike() {
+    // All gradients are about 1e6 and differ by about 1, so their squares cancel in f32.
+    let wobble = |i: usize| ((i * 37) % 101) as f64 / 32.0;
+    let problem = Problem::new(
+        Source::Stored(dataset(vec![1.0; 1003], (0..1003).map(|i| 65_536.0 + wobble(i)).collect())),
+        Loss::Squared,
+        0.0,
+    )
+    .unwrap();
+    let mean = (0..1003).map(wobble).sum::<f64>() / 1003.0;
+    let expected = (0..1003).map(|i| (wobble(i) - mean).powi(2)).sum::<f64>() / 1003.0;
+    let driver = driver(None);
+    let engine = engine(&driver, &problem);
+    let [grad_norm2, sigma2] =
+        engine.probe(&difference(&problem.start, &engine.anchor), 10, 16, 0).unwrap()[0]
+            .estimates();
+    assert!((grad_norm2 / (65_536.0 + mean).powi(2) - 1.0).abs() < 1e-6);
+    assert!((sigma2 / expected - 1.0).abs() < 5e-3, "{sigma2} is not {expected}");
+}

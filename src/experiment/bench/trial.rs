@@ -1,0 +1,188 @@
+//! One workload: sized to the adapter, checked, and timed.
+
+use std::time::Instant;
+
+use super::workload::{Kind, Workload};
+use super::{BenchRow, Neighbour};
+use crate::config::Config;
+use crate::engine::{Driver, Engine, Keeps, Layout, Plane, Runs, Sampler, Start, Stream};
+use crate::error::Result;
+use crate::numeric::{difference, dot, mean};
+use crate::problem::Source;
+use crate::schedule::{Leg, Sampling};
+
+const SECONDS: f64 = 0.15;
+/// Ση of a timed run, which ends it well short of its floor, where its loss is easy to check.
+const DISTANCE: f64 = 2.0;
+
+pub(super) struct Trial<'a> {
+    pub engine: &'a Engine<'a>,
+    pub driver: &'a Driver,
+    pub source: &'static str,
+    pub spectrum: &'a [f64],
+    pub workload: Workload,
+}
+
+/// A size of work that takes long enough to time, from `least` on, with its best time and result.
+fn time<T>(least: u64, most: u64, work: impl Fn(u64) -> Result<T>) -> Result<(u64, f64, T)> {
+    let timed = |size| {
+        let started = Instant::now();
+        work(size).map(|result| (size, started.elapsed().as_secs_f64(), result))
+    };
+    // The first call compiles the shader.
+    let mut best = timed(least)?;
+    best = if best.1 < 20.0 * SECONDS { timed(least)? } else { best };
+    while best.1 < 0.7 * SECONDS && best.0 < most {
+        best = timed(most.min((best.0 as f64 * (SECONDS / best.1).min(32.0)).ceil() as u64))?;
+    }
+    for _ in 0..2 {
+        best.1 = best.1.min(timed(best.0)?.1);
+    }
+    Ok(best)
+}
+
+impl Trial<'_> {
+    pub fn run(&self, config: &Config) -> Result<BenchRow> {
+        let mut row = if self.workload.kind == Kind::Sigma2 {
+            self.sigma2()?
+        } else {
+            self.train(config.layout)?
+        };
+        let layout = row
+            .layout
+            .as_ref()
+            .and_then(|text| text.parse::<Layout>().ok())
+            .filter(|_| !config.chosen_only);
+        for layout in layout.iter().flat_map(|layout| {
+            layout.neighbours(self.driver.gpu.adapter(), row.dim, row.lr.len(), row.batch)
+        }) {
+            row.neighbours.push(Neighbour {
+                layout: layout.to_string(),
+                examples_per_second: self.train(Some(layout))?.examples_per_second,
+            });
+        }
+        Ok(row)
+    }
+
+    fn row(
+        &self,
+        batch: u64,
+        replicas: usize,
+        lr: Vec<f64>,
+        (steps, seconds): (u64, f64),
+    ) -> BenchRow {
+        let (problem, rows_per_second) =
+            (self.engine.problem, replicas as f64 * batch as f64 * steps as f64 / seconds);
+        BenchRow {
+            workload: self.workload.name,
+            source: self.source,
+            dim: problem.dim(),
+            examples: problem.examples(),
+            examples_per_second: rows_per_second * lr.len().max(1) as f64,
+            bandwidth: matches!(problem.source, Source::Stored(_))
+                .then(|| rows_per_second * 4.0 * (problem.dim() + 1) as f64),
+            batch,
+            replicas,
+            lr,
+            steps,
+            seconds,
+            layout: None,
+            excess: None,
+            sigma2: None,
+            neighbours: Vec::new(),
+        }
+    }
+
+    fn sigma2(&self) -> Result<BenchRow> {
+        let (problem, rows) = (self.engine.problem, self.engine.problem.examples().unwrap_or(0));
+        let delta = difference(&problem.start, &self.engine.anchor);
+        let least = if matches!(problem.source, Source::Stored(_)) { rows } else { 1 << 13 };
+        let (_, seconds, probe) = time(least, rows, |examples| {
+            Ok(self.engine.probe(&delta, examples, 256, 0)?.remove(0))
+        })?;
+        let (sigma2, trace) = (probe.estimates()[1], self.spectrum.iter().sum::<f64>());
+        self.check(
+            "σ²",
+            sigma2,
+            dot(self.spectrum, self.spectrum) + 2.0 * problem.start_loss * trace,
+            1.15,
+        )?;
+        Ok(BenchRow {
+            sigma2: Some(sigma2),
+            ..self.row(probe.examples(), 1, Vec::new(), (1, seconds))
+        })
+    }
+
+    fn train(&self, layout: Option<Layout>) -> Result<BenchRow> {
+        let (problem, Workload { rates, batch, kind, .. }) = (self.engine.problem, self.workload);
+        let replicas = if kind == Kind::Quadratic {
+            (self.workload.replicas / problem.dim()).max(256)
+        } else {
+            self.workload.replicas
+        };
+        let factors: Vec<f64> = (0..rates).map(|rate| (-(rate as f64) / 8.0).exp2()).collect();
+        let subset = batch > 1 && problem.examples().is_some_and(|rows| batch <= rows);
+        let sampler = if subset { Sampler::Subset } else { Sampler::Replacement };
+        let start = Start {
+            replicas,
+            rates: &factors,
+            batch,
+            sampler,
+            keeps: Keeps::default(),
+            momentum: 0.0,
+            stream: Stream::Training,
+            layout,
+            limit: None,
+        };
+        let runs = self.engine.start(start)?;
+        let safe = problem.safe_rate(0.0, Sampling::Replacement).at(batch);
+        let leg = |steps: u64| Leg { lr: (DISTANCE / steps as f64).min(safe / 4.0), batch, steps };
+        let (steps, seconds, end) =
+            time(1, 1 << 30, |steps| self.engine.advance_by(&runs, leg(steps)))?;
+        let lr: Vec<f64> = factors.iter().map(|factor| factor * leg(steps).lr).collect();
+        let excess = self.excess(&end);
+        let expected = mean(
+            &lr.iter()
+                .map(|&lr| self.expected_excess(Leg { lr, ..leg(steps) }))
+                .collect::<Vec<_>>(),
+        );
+        self.check("an excess loss of", excess, expected, 1.1)?;
+        Ok(BenchRow {
+            layout: Some(runs.layout().to_string()),
+            excess: Some(excess),
+            ..self.row(batch, replicas, lr, (steps, seconds))
+        })
+    }
+
+    /// The mean of ½Σλⱼ(θⱼ − θ*ⱼ)², by which other libraries can be judged too.
+    fn excess(&self, runs: &Runs) -> f64 {
+        let truth = f64::from(self.workload.kind != Kind::Quadratic);
+        let columns = || self.spectrum.iter().zip(&self.engine.anchor).cycle();
+        let total = |rate| {
+            runs.get(Plane::Delta, rate)
+                .iter()
+                .zip(columns())
+                .map(|(delta, (h, anchor))| h * (delta + anchor - truth).powi(2))
+                .sum::<f64>()
+        };
+        0.5 * (0..runs.rates()).map(total).sum::<f64>() / (runs.rates() * runs.replicas()) as f64
+    }
+
+    /// The noiseless decay, and what injected noise adds. Sampling noise adds little over so short a run.
+    fn expected_excess(&self, Leg { lr, steps, .. }: Leg) -> f64 {
+        let injected = f64::from(self.workload.kind == Kind::Quadratic);
+        let each = |&h: &f64| {
+            let left = (1.0 - lr * h).powf(2.0 * steps as f64);
+            0.5 * (h * left + injected * lr * (1.0 - left) / (2.0 - lr * h))
+        };
+        self.spectrum.iter().map(each).sum()
+    }
+
+    fn check(&self, what: &str, measured: f64, expected: f64, factor: f64) -> Result<()> {
+        if (expected / factor..=expected * factor).contains(&measured) {
+            return Ok(());
+        }
+        let (name, source, dim) = (self.workload.name, self.source, self.spectrum.len());
+        Err(self.driver.gpu.failed(format!("{name} on {source} data at d = {dim} gave {what} {measured:.4e}, where {expected:.4e} is right")))
+    }
+}

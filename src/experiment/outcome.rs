@@ -1,0 +1,119 @@
+//! What every job returns.
+
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::summary::ProblemSummary;
+use crate::config::{Command, Config};
+use crate::gpu::Adapter;
+
+/// How a run, or a whole experiment, ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// It took all of its steps.
+    Completed,
+    /// It met its target.
+    Reached,
+    /// Its loss passed a million times its starting loss.
+    Diverged,
+    /// The cancel flag stopped it, and the results are partial.
+    Interrupted,
+    /// A sweep stopped it because another learning rate had won.
+    Lost,
+}
+
+/// Wall-clock seconds.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Timing {
+    /// The whole job.
+    pub seconds: f64,
+    /// Opening the device, and reading, solving and uploading the data.
+    pub setup_seconds: f64,
+}
+
+/// An experiment's result with what produced it. It serialises to the documented JSON.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome<T> {
+    /// The kind of job.
+    pub command: Command,
+    /// The settings, with defaults filled in.
+    pub config: Config,
+    /// Where it ran; `None` if it needed no device.
+    pub adapter: Option<Adapter>,
+    /// How long it took.
+    pub timing: Timing,
+    /// What a reader of the numbers should know.
+    pub warnings: Vec<String>,
+    /// What was minimised; `None` where nothing was.
+    pub problem: Option<ProblemSummary>,
+    /// Whether the cancel flag cut it short.
+    pub interrupted: bool,
+    /// What the experiment found.
+    pub result: T,
+}
+
+impl<T> Outcome<T> {
+    /// An outcome with no problem or warnings, of a job that began at `started`.
+    pub(super) fn new(
+        command: Command,
+        config: Config,
+        adapter: Option<Adapter>,
+        started: Instant,
+        result: T,
+    ) -> Self {
+        let timing = Timing { seconds: started.elapsed().as_secs_f64(), setup_seconds: 0.0 };
+        Self {
+            command,
+            config,
+            adapter,
+            timing,
+            warnings: Vec::new(),
+            problem: None,
+            interrupted: false,
+            result,
+        }
+    }
+}
+
+impl<T: Serialize> Outcome<T> {
+    /// The document that `--json` prints.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a result serialises") + "\n"
+    }
+}
+
+impl<T: Serialize> Serialize for Outcome<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Document<'a, T> {
+            format_version: u32,
+            command: &'a str,
+            config: toml::Table,
+            adapter: &'a Option<Adapter>,
+            timing: Timing,
+            warnings: &'a [String],
+            problem: &'a Option<ProblemSummary>,
+            interrupted: bool,
+            #[serde(flatten)]
+            result: &'a T,
+        }
+        let Self { command, config, adapter, timing, warnings, problem, interrupted, result } =
+            self;
+        let (config, command) = (config.to_table(*command), command.name());
+        Document {
+            format_version: 1,
+            command,
+            config,
+            adapter,
+            timing: *timing,
+            warnings,
+            problem,
+            interrupted: *interrupted,
+            result,
+        }
+        .serialize(serializer)
+    }
+}

@@ -1,0 +1,113 @@
+//! Fits S(B) = S_min·(1 + B_crit/B), by least squares on ln S.
+
+use serde::Serialize;
+
+use crate::numeric::{Interval, dot, mean, student_95};
+
+/// Where the bend in steps against batch size lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Knee {
+    /// Among the batch sizes that reached the target.
+    InRange,
+    /// Under them all: larger batches save few steps.
+    BelowRange,
+    /// Over them all: every doubling still pays.
+    AboveRange,
+    /// Fewer than three reached the target.
+    TooFewPoints,
+}
+
+/// The batch size at which a run takes twice the fewest steps and twice the fewest examples.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CriticalBatch {
+    /// The excess loss that it is for.
+    pub target_excess: f64,
+    /// Whether it was found.
+    pub knee: Knee,
+    /// B_crit, if in range.
+    pub critical_batch: Option<f64>,
+    /// From the fit's residuals, which hold the hyperbola's misfit as well as noise.
+    pub critical_batch_ci: Option<Interval>,
+    /// The fitted S_min.
+    pub min_steps: Option<f64>,
+}
+
+impl CriticalBatch {
+    /// `points` are (B, S), by rising B.
+    pub(super) fn fit(target_excess: f64, points: &[(f64, f64)]) -> Self {
+        let missing = |knee| Self {
+            target_excess,
+            knee,
+            critical_batch: None,
+            critical_batch_ci: None,
+            min_steps: None,
+        };
+        let [(smallest, _), _, .., (largest, _)] = *points else {
+            return missing(Knee::TooFewPoints);
+        };
+        let centred =
+            |values: Vec<f64>| values.iter().map(|value| value - mean(&values)).collect::<Vec<_>>();
+        let log_minima = |critical: f64| {
+            points
+                .iter()
+                .map(|(batch, steps)| (steps / (1.0 + critical / batch)).ln())
+                .collect::<Vec<_>>()
+        };
+        let misfit = |critical: f64| {
+            let residuals = centred(log_minima(critical));
+            dot(&residuals, &residuals)
+        };
+        let candidates =
+            std::iter::successors(Some(smallest / 2.0), |critical| Some(1.005 * critical))
+                .take_while(|&critical| critical < 2.0 * largest);
+        let critical = candidates
+            .map(|critical| (misfit(critical), critical))
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map_or(0.0, |best| best.1);
+        if !(smallest..=largest).contains(&critical) {
+            return missing(if critical < smallest { Knee::BelowRange } else { Knee::AboveRange });
+        }
+        let (slopes, freedom) = (
+            centred(points.iter().map(|(batch, _)| critical / (batch + critical)).collect()),
+            points.len() - 2,
+        );
+        let spread = student_95(freedom).map(|t| {
+            (t * (misfit(critical) / freedom as f64 / dot(&slopes, &slopes)).sqrt()).exp()
+        });
+        Self {
+            critical_batch: Some(critical),
+            critical_batch_ci: spread.map(|spread| [critical / spread, critical * spread]),
+            min_steps: Some(mean(&log_minima(critical)).exp()),
+            ..missing(Knee::InRange)
+        }
+    }
+
+    /// The fitted steps at a batch size.
+    pub fn steps_at(&self, batch: f64) -> Option<f64> {
+        Some(self.min_steps? * (1.0 + self.critical_batch? / batch))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fit(steps: impl Fn(f64) -> f64) -> CriticalBatch {
+        CriticalBatch::fit(1.0, &[1.0, 8.0, 64.0, 512.0].map(|batch| (batch, steps(batch))))
+    }
+
+    #[test]
+    fn a_hyperbola_gives_back_its_knee() {
+        let found = fit(|batch| 40.0 * (1.0 + 100.0 / batch));
+        assert!((found.critical_batch.unwrap() / 100.0 - 1.0).abs() < 0.005);
+        assert!((found.min_steps.unwrap() / 40.0 - 1.0).abs() < 0.005);
+    }
+
+    #[test]
+    fn straight_lines_have_no_knee() {
+        assert_eq!(fit(|batch| 1e4 / batch).knee, Knee::AboveRange);
+        assert_eq!(fit(|_| 7.0).knee, Knee::BelowRange);
+    }
+}

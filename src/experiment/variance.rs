@@ -1,0 +1,176 @@
+//! Does the variance of batch gradients fall as σ²/B?
+
+use serde::{Deserialize, Serialize};
+
+use super::lab::Lab;
+use super::model::FittedModel;
+use super::outcome::Status;
+use crate::config::Config;
+use crate::engine::BatchSpread;
+use crate::error::Result;
+use crate::numeric::{Estimate, Interval, difference, dot, mean};
+use crate::problem::Source;
+use crate::schedule::Sampling;
+use crate::theory::{Model, Moments};
+
+/// Each variance is measured to this standard error, which makes its interval ±3%.
+const RELATIVE_ERROR: f64 = 0.015;
+/// The most examples × features spent on one batch size, unless that is under the fewest batches.
+const BUDGET: f64 = 1.5e8;
+const FEWEST_BATCHES: u64 = 512;
+
+/// The variance of batch gradients at one point.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Variance {
+    /// `Completed` or `Interrupted`.
+    pub status: Status,
+    /// The variance σ² of one example's gradient.
+    pub sigma2: f64,
+    /// It has no width when every row was measured.
+    pub sigma2_ci: Option<Interval>,
+    /// σ² by the formula, where that is exact.
+    pub sigma2_theory: Option<f64>,
+    /// The examples behind `sigma2` and `grad_norm2`.
+    pub sigma2_examples: u64,
+    /// An unbiased estimate of ‖∇L‖², which may be negative.
+    pub grad_norm2: f64,
+    /// Where it includes 0, every SNR is unresolved.
+    pub grad_norm2_ci: Option<Interval>,
+    /// ‖∇L‖² by the formula, where that is exact.
+    pub grad_norm2_theory: Option<f64>,
+    /// σ²/‖∇L‖², if resolved.
+    pub noise_scale: Option<f64>,
+    /// The slope of ln Var(ĝ) against ln B, over the batches under a tenth of the rows.
+    pub slope: Option<f64>,
+    /// One for each batch size.
+    pub rows: Vec<VarianceRow>,
+}
+
+/// The variance at one batch size.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct VarianceRow {
+    /// B.
+    pub batch: u64,
+    /// The sample variance of the batch gradients.
+    pub variance: f64,
+    /// From the sample's own spread or, if wider, the rows' exact fourth moment.
+    pub variance_ci: Option<Interval>,
+    /// (σ²/B)(N − B)/(N − 1), or σ²/B with replacement.
+    pub predicted: f64,
+    /// ‖∇L‖²/Var(ĝ), if resolved.
+    pub snr: Option<f64>,
+    /// How many batches were drawn.
+    pub batches: u64,
+}
+
+pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Variance> {
+    let (problem, rows) = (lab.problem, lab.problem.examples());
+    let sampling =
+        if rows.is_some() { *config.sampling.get_or_insert_default() } else { Sampling::Subset };
+    if config.batch.is_empty() {
+        config.batch = (0..=12)
+            .map(|power| 1 << power)
+            .filter(|&batch| rows.is_none_or(|rows| batch <= rows))
+            .collect();
+    }
+    let theta = match config.at.get_or_insert("start".into()).as_str() {
+        "start" => problem.start.clone(),
+        "optimum" => problem.solved()?.theta.clone(),
+        path => FittedModel::load(path.as_ref())?.parameters(problem)?,
+    };
+    let delta = difference(&theta, &lab.engine.anchor);
+    let affordable = if problem.row_objective().is_some() {
+        u64::MAX
+    } else {
+        ((1 << 26) / problem.dim() as u64).clamp(1 << 15, 1 << 21)
+    };
+    let examples = config.probe_examples.unwrap_or(affordable);
+    let (samples, centre, sigma2_examples) = lab.once(|| {
+        let probe = lab.engine.probe(&delta, examples, 256, 0)?.remove(0);
+        Ok((probe.samples(), probe.data_gradient(), probe.examples()))
+    })?;
+    let [grad_norm2, sigma2] = [0, 1].map(|i| {
+        Estimate::of(&samples.iter().map(|sample: &[f64; 2]| sample[i]).collect::<Vec<_>>())
+    });
+    let resolved =
+        grad_norm2.interval().is_some_and(|[low, _]| low > 0.0).then_some(grad_norm2.value);
+    let kurtosis = problem
+        .row_objective()
+        .filter(|_| matches!(problem.source, Source::Stored(_)))
+        .map(|objective| {
+            let deviations = objective.deviations(&theta);
+            dot(&deviations, &deviations) / deviations.len() as f64 / mean(&deviations).powi(2)
+        });
+    let measured = lab.each("variance", &config.batch, |&batch| {
+        let ratio = sampling.variance_ratio(batch, rows);
+        // The relative variance of ‖ĝ − ∇L‖² that rare rows cause, which a sample may not show.
+        let rare = kurtosis
+            .filter(|kurtosis| kurtosis.is_finite())
+            .map_or(0.0, |kurtosis| (kurtosis - 3.0).max(0.0) * ratio);
+        let spread = lab.once(|| {
+            draw(lab, lab.engine.batch_spread(&delta, &centre, batch, sampling)?, batch, rare)
+        })?;
+        let (variance, batches): (Estimate, u64) = spread;
+        let error = variance.error.max(ratio * sigma2.value * (rare / batches as f64).sqrt());
+        let snr = resolved
+            .filter(|_| ratio > 0.0)
+            .map(|signal| signal / variance.value)
+            .filter(|snr| snr.is_finite());
+        Ok(VarianceRow {
+            batch,
+            variance: variance.value,
+            variance_ci: Estimate { error, ..variance }.interval(),
+            predicted: ratio * sigma2.value,
+            snr,
+            batches,
+        })
+    })?;
+    let theory = problem
+        .optimum
+        .as_ref()
+        .map(|optimum| Moments::at(&difference(&theta, &optimum.theta)))
+        .zip(Model::exact(problem, sampling));
+    Ok(Variance {
+        status: lab.status(Status::Completed),
+        sigma2: sigma2.value,
+        sigma2_ci: sigma2.interval(),
+        sigma2_theory: theory.as_ref().map(|(moments, model)| moments.sigma2(model)),
+        sigma2_examples,
+        grad_norm2: grad_norm2.value,
+        grad_norm2_ci: grad_norm2.interval(),
+        grad_norm2_theory: theory.as_ref().map(|(moments, model)| moments.grad_norm2(model)),
+        noise_scale: resolved.map(|signal| sigma2.value / signal),
+        slope: slope(&measured, rows.filter(|_| sampling != Sampling::Replacement)),
+        rows: measured,
+    })
+}
+
+/// Draws a pilot sample, and then as many more batches as its spread calls for.
+fn draw(lab: &Lab, mut spread: BatchSpread, batch: u64, rare: f64) -> Result<(Estimate, u64)> {
+    let cost =
+        (lab.problem.examples().map_or(1, |_| batch) + 1) as f64 * lab.problem.dim().max(16) as f64;
+    let most = (BUDGET / cost).max(2.0 * FEWEST_BATCHES as f64);
+    let pilot = (rare / RELATIVE_ERROR.powi(2)).min(most) as u64;
+    spread.draw(&lab.engine, pilot.max(FEWEST_BATCHES + 4096 / batch))?;
+    let (so_far, batches) = (spread.variance(), spread.batches() as f64);
+    let more =
+        (batches * (so_far.error / so_far.value / RELATIVE_ERROR).powi(2)).min(most) - batches;
+    if more > 0.0 && so_far.value > 0.0 {
+        spread.draw(&lab.engine, more.ceil() as u64)?;
+    }
+    Ok((spread.variance(), spread.batches()))
+}
+
+fn slope(measured: &[VarianceRow], rows: Option<u64>) -> Option<f64> {
+    let usable =
+        |row: &&VarianceRow| row.variance > 0.0 && rows.is_none_or(|rows| 10 * row.batch <= rows);
+    let (x, y): (Vec<f64>, Vec<f64>) = measured
+        .iter()
+        .filter(usable)
+        .map(|row| ((row.batch as f64).ln(), row.variance.ln()))
+        .unzip();
+    let centred: Vec<f64> = x.iter().map(|value| value - mean(&x)).collect();
+    (dot(&centred, &centred) > 1e-12).then(|| dot(&centred, &y) / dot(&centred, &centred))
+}

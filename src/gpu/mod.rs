@@ -1,0 +1,164 @@
+//! The adapter, its buffers and pipelines. Knows nothing of SGD.
+
+mod adapters;
+mod pace;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, OnceLock};
+
+pub use adapters::{Adapter, adapters};
+pub(crate) use pace::Pace;
+
+use crate::error::{Error, Result};
+
+/// An open device. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Gpu {
+    pub(crate) device: wgpu::Device,
+    pub(crate) queue: wgpu::Queue,
+    adapter: Adapter,
+    /// The device's first error, which wgpu would otherwise turn into a panic.
+    failure: Arc<OnceLock<String>>,
+}
+
+impl Gpu {
+    /// Opens the best adapter, or the one that `wanted` names: its number in [`adapters`], a back
+    /// end such as `vulkan` or `gl`, or a part of its name. Hardware wins over software.
+    pub fn open(wanted: Option<&str>) -> Result<Self> {
+        Self::open_nth(wanted, 0)
+    }
+
+    /// As [`Gpu::open`], but takes the `n`th of the equally good adapters, going round.
+    pub(crate) fn open_nth(wanted: Option<&str>, n: usize) -> Result<Self> {
+        let adapter = adapters::choose(wanted, n)?;
+        let descriptor = wgpu::DeviceDescriptor {
+            label: Some("noisescale"),
+            required_features: adapter.features() & wgpu::Features::SUBGROUP,
+            required_limits: adapter.limits(),
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
+        let (device, queue) =
+            pollster::block_on(adapter.request_device(&descriptor)).map_err(|error| {
+                Error::Device(format!("cannot open {}: {error}", adapter.get_info().name))
+            })?;
+        let gpu = Self::from_device(device, queue);
+        let failure = gpu.failure.clone();
+        gpu.device.on_uncaptured_error(Arc::new(move |error| _ = failure.set(error.to_string())));
+        let failure = gpu.failure.clone();
+        gpu.device
+            .set_device_lost_callback(move |_, why| _ = failure.set(format!("it was lost. {why}")));
+        Ok(gpu)
+    }
+
+    /// Uses a device of the caller's, whose error handlers stay as they are. Request it with the
+    /// adapter's own limits and, where offered, [`wgpu::Features::SUBGROUP`].
+    pub fn from_device(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        let adapter = Adapter::new(&device.adapter_info(), &device.limits(), device.features());
+        Self { device, queue, adapter, failure: Arc::default() }
+    }
+
+    /// What this device is, and its limits.
+    pub fn adapter(&self) -> &Adapter {
+        &self.adapter
+    }
+
+    pub(crate) fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+        let descriptor =
+            wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
+        self.device.create_buffer(&descriptor)
+    }
+
+    pub(crate) fn pipeline(
+        &self,
+        source: &str,
+        entry: &str,
+        layout: &wgpu::PipelineLayout,
+    ) -> wgpu::ComputePipeline {
+        let descriptor = wgpu::ShaderModuleDescriptor {
+            label: Some(entry),
+            source: wgpu::ShaderSource::Wgsl(source.into()),
+        };
+        // SAFETY: only this crate's shaders come here. Their indices stay within buffers sized from
+        // the same constants, their loops end, and they divide by no zero. The checks would cost a
+        // quarter of the speed, and stop drivers from unrolling loops.
+        let module = unsafe {
+            self.device
+                .create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked())
+        };
+        self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(entry),
+            layout: Some(layout),
+            module: &module,
+            entry_point: Some(entry),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants: &[],
+                zero_initialize_workgroup_memory: false,
+            },
+            cache: None,
+        })
+    }
+
+    /// Submits `commands`, with any pending uploads, and waits for the device.
+    pub(crate) fn run(&self, commands: Option<wgpu::CommandBuffer>) -> Result<()> {
+        self.check()?;
+        self.survive(|| self.queue.submit(commands))?;
+        self.wait()
+    }
+
+    /// Lends the first `bytes` of a mappable buffer to `read`.
+    pub(crate) fn read<T>(
+        &self,
+        buffer: &wgpu::Buffer,
+        bytes: u64,
+        read: impl FnOnce(&[u32]) -> T,
+    ) -> Result<T> {
+        buffer.map_async(wgpu::MapMode::Read, ..bytes, drop);
+        self.wait()?;
+        let view = buffer.get_mapped_range(..bytes).map_err(|error| self.failed(error))?;
+        let value = read(bytemuck::cast_slice(&view));
+        drop(view);
+        buffer.unmap();
+        Ok(value)
+    }
+
+    /// The bytes that a copy between buffers reads and writes in a second.
+    pub(crate) fn copy_bandwidth(&self) -> Result<f64> {
+        const COPIES: u32 = 4;
+        let bytes = if self.adapter.software { 1 << 27 } else { 1 << 29 }
+            .min(self.adapter.max_binding_bytes);
+        let [from, to] = ["source", "copy"].map(|label| {
+            self.buffer(label, bytes, wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST)
+        });
+        let copy = |_| {
+            let mut encoder = self
+                .device
+                .create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("copy") });
+            (0..COPIES).for_each(|_| encoder.copy_buffer_to_buffer(&from, 0, &to, 0, bytes));
+            let started = std::time::Instant::now();
+            self.run(Some(encoder.finish()))
+                .map(|()| 2.0 * f64::from(COPIES) * bytes as f64 / started.elapsed().as_secs_f64())
+        };
+        Ok((0..3).map(copy).collect::<Result<Vec<_>>>()?.into_iter().fold(0.0, f64::max))
+    }
+
+    /// Reports the device's first error, if it has had one.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |why| Err(self.failed(why)))
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.survive(|| self.device.poll(wgpu::PollType::wait_indefinitely()))?
+            .map_err(|error| self.failed(error))?;
+        self.check()
+    }
+
+    /// wgpu panics when it finds the device lost, even in calls that return a `Result`.
+    fn survive<T>(&self, call: impl FnOnce() -> T) -> Result<T> {
+        catch_unwind(AssertUnwindSafe(call)).map_err(|_| self.failed("it was lost"))
+    }
+
+    pub(crate) fn failed(&self, why: impl std::fmt::Display) -> Error {
+        Error::Device(format!("the device {} failed: {why}", self.adapter.name))
+    }
+}

@@ -1,0 +1,92 @@
+//! Small numerical pieces that every layer uses.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// A 95% interval.
+pub type Interval = [f64; 2];
+
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    // Separate sums let the compiler use vector instructions.
+    let mut sums = [0.0; 4];
+    let ((a_quads, a_rest), (b_quads, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    for (a, b) in a_quads.iter().zip(b_quads) {
+        (0..4).for_each(|i| sums[i] += a[i] * b[i]);
+    }
+    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+}
+
+/// y ← y + a·x.
+pub(crate) fn add_scaled(y: &mut [f64], a: f64, x: &[f64]) {
+    y.iter_mut().zip(x).for_each(|(y, x)| *y += a * x);
+}
+
+pub(crate) fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a - b).collect()
+}
+
+pub(crate) fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+pub(crate) fn largest(values: &[f64]) -> f64 {
+    values.iter().copied().fold(f64::NEG_INFINITY, f64::max)
+}
+
+/// Keeps three significant digits, so that a chosen value can be typed again.
+pub(crate) fn rounded(value: f64) -> f64 {
+    format!("{value:.2e}").parse().unwrap_or(value)
+}
+
+/// The point in a positive range where `holds` stops being true, to a relative `tolerance`.
+pub(crate) fn bisect(
+    range: std::ops::Range<f64>,
+    tolerance: f64,
+    holds: impl Fn(f64) -> bool,
+) -> f64 {
+    let (mut low, mut high) = (range.start, range.end);
+    while high > low * (1.0 + tolerance) {
+        let middle = low.sqrt() * high.sqrt();
+        if holds(middle) { low = middle } else { high = middle }
+    }
+    low
+}
+
+/// A mean of independent samples, with its uncertainty taken from their own spread.
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Estimate {
+    pub value: f64,
+    /// The standard error; NaN for a single sample.
+    pub error: f64,
+    pub samples: usize,
+}
+
+impl Estimate {
+    pub fn of(samples: &[f64]) -> Self {
+        let (value, count) = (mean(samples), samples.len() as f64);
+        let squares: f64 = samples.iter().map(|sample| (sample - value).powi(2)).sum();
+        Self { value, error: (squares / (count * (count - 1.0))).sqrt(), samples: samples.len() }
+    }
+
+    /// The ratio of two means over the same samples, with its error to first order.
+    pub fn ratio(above: &[f64], below: &[f64]) -> Self {
+        let (value, scale) = (mean(above) / mean(below), mean(below));
+        let misses: Vec<f64> =
+            above.iter().zip(below).map(|(above, below)| (above - value * below) / scale).collect();
+        Self { value, ..Self::of(&misses) }
+    }
+
+    pub fn times(self, factor: f64) -> Self {
+        Self { value: self.value * factor, error: self.error * factor, ..self }
+    }
+
+    pub fn interval(self) -> Option<Interval> {
+        let half_width = self.error * student_95(self.samples.checked_sub(1)?)?;
+        half_width.is_finite().then_some([self.value - half_width, self.value + half_width])
+    }
+}
+
+/// Student's two-sided 95% point.
+pub(crate) fn student_95(freedom: usize) -> Option<f64> {
+    // The quantile is within 0.1% of its limit by then, and slow to find beyond.
+    Some(StudentsT::new(0.0, 1.0, freedom.min(2000) as f64).ok()?.inverse_cdf(0.975))
+}

@@ -1,0 +1,158 @@
+//! Variants of one training job.
+
+use serde_json::json;
+
+use super::chart::{Axis, Chart, Mark};
+use super::findings::{Findings, Table, bounds, series};
+use super::tidy::Keyed;
+use super::words::{about, count, duration, margin, name, number};
+use crate::experiment::outcome::Status;
+use crate::experiment::train::{Comparison, TraceRow, TrainedVariant};
+
+type Cost = fn(&TraceRow) -> Option<f64>;
+
+const COSTS: [(&str, &str, &str, Cost); 3] = [
+    ("steps", "variants_steps.svg", "Which schedule takes the fewest steps?", |row| {
+        Some(row.step as f64)
+    }),
+    ("examples", "variants_examples.svg", "Which takes the fewest examples?", |row| {
+        Some(row.examples as f64)
+    }),
+    ("seconds", "variants_seconds.svg", "Which takes the least time?", |row| row.seconds),
+];
+
+pub(super) fn findings(result: &Comparison) -> Findings {
+    let (mut findings, variants) = (Findings::default(), &result.variants);
+    let cells = |(variant, last): (&TrainedVariant, &TraceRow)| {
+        let (label, status) = (variant.name.clone(), name(variant.training.status));
+        [
+            label,
+            status,
+            count(last.step),
+            count(last.examples),
+            duration(last.seconds),
+            number(last.excess),
+            margin(last.excess_ci),
+            number(last.excess_theory),
+        ]
+    };
+    let headers = ["schedule", "status", "steps", "examples", "time", "excess", "95%", "predicted"];
+    findings.tables.push(Table::new("Schedules", headers, ends(result).map(cells)));
+    let conditions = |variant: &TrainedVariant| {
+        variant.training.robbins_monro.map_or(number(None), |met| {
+            if met.sum_diverges && met.squares_converge { "met" } else { "not met" }.into()
+        })
+    };
+    let command = |variant: &TrainedVariant| {
+        [variant.name.clone(), conditions(variant), variant.command.clone()]
+    };
+    findings.details.push(Table::new(
+        "Each schedule's command",
+        ["schedule", "Robbins–Monro", "command"],
+        variants.iter().map(command),
+    ));
+    let meeting: Vec<&str> = variants
+        .iter()
+        .filter(|variant| conditions(variant) == "met")
+        .map(|variant| variant.name.as_str())
+        .collect();
+    findings.notes.push(format!(
+        "The Robbins–Monro conditions are met by {}.",
+        if meeting.is_empty() { "none of these".into() } else { meeting.join(" and ") }
+    ));
+    findings.csv(
+        "variants.csv",
+        variants.iter().flat_map(|variant| {
+            variant
+                .training
+                .trace
+                .iter()
+                .map(|row| Keyed { keys: json!({ "variant": variant.name }), row })
+        }),
+    );
+    let raced = ends(result).any(|(variant, _)| variant.training.status == Status::Reached);
+    for (unit, file, question, cost) in COSTS {
+        let reading = if raced { winner(result, unit, cost) } else { lowest(result) };
+        findings.figure(file, question, reading, overlay(result, unit, cost));
+    }
+    if raced {
+        COSTS.iter().for_each(|&(unit, _, _, cost)| findings.conclude(winner(result, unit, cost)));
+    } else {
+        findings.conclude(lowest(result));
+    }
+    findings
+}
+
+fn ends(result: &Comparison) -> impl Iterator<Item = (&TrainedVariant, &TraceRow)> {
+    result.variants.iter().filter_map(|variant| Some((variant, variant.training.trace.last()?)))
+}
+
+/// The variant that reached its target at the least cost, against the first variant or, if that
+/// won or did not get there, the runner-up.
+fn winner(result: &Comparison, unit: &str, cost: Cost) -> String {
+    let reached = ends(result).filter(|(variant, _)| variant.training.status == Status::Reached);
+    let mut costs: Vec<(&str, f64)> =
+        reached.filter_map(|(variant, last)| Some((variant.name.as_str(), cost(last)?))).collect();
+    costs.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let Some(&(best, least)) = costs.first() else { return format!("No {unit} were measured.") };
+    let amount = |cost: f64| if unit == "seconds" { duration(cost) } else { count(cost as u64) };
+    let rival =
+        costs[1..].iter().find(|(name, _)| *name == result.variants[0].name).or(costs.get(1));
+    let margin = match rival {
+        Some(&(rival, more)) if more > 1.05 * least => {
+            format!("{rival} takes {} times as many ({})", about(more / least), amount(more))
+        }
+        Some(&(rival, more)) => format!("{rival} is level with it ({})", amount(more)),
+        None => "no other reached the target".into(),
+    };
+    format!("In {unit}, {best} wins with {}; {margin}.", amount(least))
+}
+
+fn lowest(result: &Comparison) -> String {
+    let mut heights: Vec<_> = ends(result)
+        .filter(|(variant, _)| variant.training.status != Status::Diverged)
+        .map(|(variant, last)| (&variant.name, last.excess.unwrap_or(last.loss)))
+        .collect();
+    heights.sort_by(|a, b| a.1.total_cmp(&b.1));
+    match heights[..] {
+        [] => "No variant finished without diverging.".into(),
+        [(only, height)] => format!("{only} ends at {}.", number(height)),
+        [(best, least), .., (worst, most)] => format!(
+            "{best} ends lowest, at {}, and {worst} highest, at {}.",
+            number(least),
+            number(most)
+        ),
+    }
+}
+
+fn overlay(result: &Comparison, unit: &str, cost: Cost) -> Chart {
+    let mut chart = Chart::new(Axis::log(unit), Axis::log("excess loss"));
+    let mut predicted = "predicted";
+    for (group, variant) in result.variants.iter().enumerate() {
+        let rows: Vec<(f64, &TraceRow)> = variant
+            .training
+            .trace
+            .iter()
+            .filter_map(|row| Some((cost(row).filter(|&cost| cost > 0.0)?, row)))
+            .collect();
+        let measured = series(&variant.name, Mark::LineDots, &rows, |&(x, row)| {
+            (x, row.excess.or(Some(row.loss)))
+        });
+        chart = chart
+            .with(measured.interval(bounds(&rows, |&(x, row)| (x, row.excess_ci))).group(group));
+        if variant.training.theory.is_some() {
+            chart = chart.with(
+                series(std::mem::take(&mut predicted), Mark::Dashed, &rows, |&(x, row)| {
+                    (x, row.excess_theory)
+                })
+                .group(group),
+            );
+        }
+    }
+    result
+        .variants
+        .iter()
+        .find_map(|variant| variant.training.target_excess)
+        .into_iter()
+        .fold(chart, |chart, target| chart.rule_y(target, "target"))
+}

@@ -1,0 +1,151 @@
+//! What there is to say about a result, in no particular format.
+
+use serde::Serialize;
+
+use super::chart::{Chart, Mark, Series};
+use super::words::{number, percent};
+use crate::experiment::summary::Influence;
+use crate::numeric::Interval;
+
+#[derive(Debug, Default)]
+pub(super) struct Findings {
+    /// The terminal shows these, and the page those and the details too.
+    pub tables: Vec<Table>,
+    pub details: Vec<Table>,
+    pub notes: Vec<String>,
+    pub figures: Vec<Figure>,
+    /// The answer, which ends the terminal's summary and opens the page.
+    pub conclusion: Vec<Line>,
+    /// Each file's name and text.
+    pub files: Vec<(&'static str, String)>,
+}
+
+#[derive(Debug)]
+pub(super) struct Table {
+    pub title: String,
+    pub headers: Vec<&'static str>,
+    pub rows: Vec<Vec<String>>,
+}
+
+#[derive(Debug)]
+pub(super) struct Figure {
+    pub file: &'static str,
+    pub question: &'static str,
+    /// One sentence, computed from the data.
+    pub reading: String,
+    pub chart: Chart,
+}
+
+#[derive(Debug)]
+pub(super) struct Line {
+    pub text: String,
+    /// A command is never wrapped, so that it can be pasted.
+    pub is_command: bool,
+}
+
+impl Table {
+    pub fn new<const N: usize>(
+        title: impl Into<String>,
+        headers: [&'static str; N],
+        rows: impl IntoIterator<Item = [String; N]>,
+    ) -> Self {
+        let rows: Vec<[String; N]> = rows.into_iter().collect();
+        let known: Vec<usize> =
+            (0..N).filter(|&column| rows.iter().any(|row| row[column] != number(None))).collect();
+        let rows = rows
+            .iter()
+            .map(|row| known.iter().map(|&column| row[column].clone()).collect())
+            .collect();
+        Self {
+            title: title.into(),
+            headers: known.iter().map(|&column| headers[column]).collect(),
+            rows,
+        }
+    }
+}
+
+impl Findings {
+    pub fn conclude(&mut self, text: impl Into<String>) {
+        self.conclusion.push(Line { text: text.into(), is_command: false });
+    }
+
+    pub fn suggest(&mut self, command: &str) {
+        self.conclusion.push(Line { text: command.into(), is_command: true });
+    }
+
+    pub fn figure(
+        &mut self,
+        file: &'static str,
+        question: &'static str,
+        reading: impl Into<String>,
+        chart: Chart,
+    ) {
+        self.figures.push(Figure { file, question, reading: reading.into(), chart });
+    }
+
+    pub fn csv(&mut self, file: &'static str, rows: impl IntoIterator<Item = impl Serialize>) {
+        self.files.extend(super::tidy::csv(rows).map(|text| (file, text)));
+    }
+
+    pub fn add_influences(&mut self, influences: &[Influence]) {
+        let value = |influence: &Influence| {
+            if influence.measure.contains("share") {
+                percent(influence.value)
+            } else {
+                number(influence.value)
+            }
+        };
+        let row = |influence: &Influence| {
+            [
+                influence.measure.into(),
+                influence.line.map_or(String::new(), |line| line.to_string()),
+                influence.feature.clone(),
+                value(influence),
+            ]
+        };
+        self.details.push(Table::new(
+            "Rows and columns that dominate σ² or limit η",
+            ["measure", "line", "feature", "value"],
+            influences.iter().map(row),
+        ));
+        self.csv("influences.csv", influences);
+        let largest = |part: &str| {
+            influences
+                .iter()
+                .find(|influence| influence.line.is_some() && influence.measure.contains(part))
+        };
+        if let Some((noisy, long)) = largest("σ²")
+            .zip(largest("η"))
+            .filter(|(noisy, long)| noisy.value > 0.05 || long.value > 20.0)
+        {
+            let place = |influence: &Influence| {
+                format!("line {} (mostly {:?})", influence.line.unwrap_or(0), influence.feature)
+            };
+            self.notes.push(format!("A few rows matter most: {} carries {} of σ² at the optimum, and {} limits η with {} times the mean ‖x‖².", place(noisy), value(noisy), place(long), value(long)));
+        }
+    }
+}
+
+/// The rows that have a value, as a series.
+pub(super) fn series<R>(
+    label: &str,
+    mark: Mark,
+    rows: &[R],
+    point: impl Fn(&R) -> (f64, Option<f64>),
+) -> Series {
+    Series::new(label, mark, rows.iter().map(point).filter_map(|(x, y)| Some((x, y?))))
+}
+
+/// The rows that have an interval, as a series takes them.
+pub(super) fn bounds<R>(
+    rows: &[R],
+    bounds: impl Fn(&R) -> (f64, Option<Interval>),
+) -> impl Iterator<Item = (f64, f64, f64)> {
+    rows.iter().map(bounds).filter_map(|(x, bounds)| bounds.map(|[low, high]| (x, low, high)))
+}
+
+/// At most `most` items, evenly spaced from the first to the last.
+pub(super) fn thinned<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
+    let shown = items.len().min(most);
+    (0..shown).map(move |place| &items[place * (items.len() - 1) / (shown - 1).max(1)])
+}

@@ -1,0 +1,65 @@
+//! The summary that a command prints.
+
+use std::fmt;
+
+use comfy_table::{CellAlignment, ContentArrangement, presets};
+
+use super::Report;
+use super::findings::{Table, thinned};
+
+const WIDTH: usize = 100;
+/// Longer tables are thinned, unless a summary is nothing but its one table.
+const MOST_ROWS: usize = 16;
+
+/// Names from a file cannot steer the terminal.
+fn harmless(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
+fn paragraph(f: &mut fmt::Formatter, text: &str) -> fmt::Result {
+    writeln!(f, "{}", textwrap::fill(&harmless(text), WIDTH))
+}
+
+fn table(f: &mut fmt::Formatter, table: &Table, most_rows: usize) -> fmt::Result {
+    let mut grid = comfy_table::Table::new();
+    grid.load_style(presets::NOTHING)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_width(WIDTH as u16)
+        .set_header(&table.headers);
+    grid.add_rows(thinned(&table.rows, most_rows).map(|row| row.iter().map(|cell| harmless(cell))));
+    grid.column_iter_mut().for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    let shown = if table.rows.len() > most_rows {
+        format!(" ({most_rows} of {} rows)", table.rows.len())
+    } else {
+        String::new()
+    };
+    writeln!(f, "\n{}{shown}\n{}", table.title, grid.trim_fmt())
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let findings = &self.findings;
+        self.setting.iter().try_for_each(|line| paragraph(f, line))?;
+        let tables: Vec<&Table> =
+            findings.tables.iter().filter(|table| !table.rows.is_empty()).collect();
+        let most_rows = if findings.figures.len() + findings.details.len() == 0 {
+            usize::MAX
+        } else {
+            MOST_ROWS - 3 * (tables.len().max(1) - 1)
+        };
+        tables.iter().try_for_each(|shown| table(f, shown, most_rows))?;
+        writeln!(f)?;
+        findings.notes.iter().try_for_each(|note| paragraph(f, note))?;
+        self.warnings
+            .iter()
+            .try_for_each(|warning| paragraph(f, &format!("Warning: {warning}.")))?;
+        for line in &findings.conclusion {
+            if line.is_command {
+                writeln!(f, "  {}", harmless(&line.text))?
+            } else {
+                paragraph(f, &line.text)?
+            }
+        }
+        Ok(())
+    }
+}

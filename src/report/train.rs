@@ -1,0 +1,243 @@
+//! One training run.
+
+use serde_json::json;
+
+use super::chart::{Axis, Chart, Mark, Series};
+use super::findings::{Findings, Table, bounds, series};
+use super::words::{self, count, margin, number, percent, prediction};
+use crate::experiment::model::FittedModel;
+use crate::experiment::outcome::Status;
+use crate::experiment::train::{Fit, RobbinsMonro, TraceRow, Training};
+
+pub(super) fn findings(result: &Training) -> Findings {
+    let (mut findings, trace) = (Findings::default(), &result.trace);
+    let cells = |row: &TraceRow| {
+        let (excess, loss) = (number(row.excess), number(row.excess.is_none().then_some(row.loss)));
+        [
+            count(row.step),
+            count(row.batch),
+            number(row.lr),
+            loss,
+            excess,
+            margin(row.excess_ci),
+            number(row.excess_theory),
+            number(row.sigma2),
+            snr(row),
+            number(row.snr_theory),
+        ]
+    };
+    let headers =
+        ["step", "B", "η", "loss", "excess", "95%", "predicted", "σ²", "SNR", "predicted"];
+    findings.tables.push(Table::new("Training", headers, trace.iter().map(cells)));
+    findings.csv("trace.csv", trace);
+    add_figures(&mut findings, result);
+    if let Some(model) = &result.model {
+        add_model(&mut findings, model);
+    }
+    findings.notes.extend(result.robbins_monro.map(robbins_monro));
+    findings.notes.extend(decisions(trace));
+    findings.conclude(ending(result));
+    result.fit.iter().filter_map(quality).for_each(|quality| findings.conclude(quality));
+    findings
+}
+
+fn snr(row: &TraceRow) -> String {
+    row.snr_ci
+        .filter(|_| row.snr.is_none())
+        .map_or(number(row.snr), |[_, high]| format!("< {}", words::about(high)))
+}
+
+pub(super) fn ending(result: &Training) -> String {
+    let Some(last) = result.trace.last() else { return "No step was taken.".into() };
+    if let Some(divergence) = result.divergence {
+        let (step, multiple, stable) =
+            (count(divergence.step), number(divergence.loss_multiple), divergence.stable_lr);
+        return format!(
+            "Diverged at step {step}: the loss passed {multiple} times its starting value. --lr {stable} is stable."
+        );
+    }
+    let work = format!("{} steps and {} examples", count(last.step), count(last.examples));
+    let excess = last
+        .excess
+        .map_or(String::new(), |excess| format!(", {} over the minimum", number(excess)));
+    let theory = last.excess_theory.map_or(String::new(), |theory| {
+        format!(" ({} {})", prediction(result.theory), number(theory))
+    });
+    let verb = if result.status == Status::Reached { "Reached the target in" } else { "After" };
+    format!("{verb} {work}: loss {}{excess}{theory}.", number(last.loss))
+}
+
+pub(super) fn robbins_monro(conditions: RobbinsMonro) -> String {
+    let verdict = match (conditions.sum_diverges, conditions.squares_converge) {
+        (true, true) => "met: Ση is infinite and Ση² finite",
+        (true, false) => "not met: Ση is infinite, but so is Ση²",
+        (false, _) => "not met: Ση² is finite, but so is Ση, and a run may stop short",
+    };
+    format!("The Robbins–Monro conditions are {verdict}.")
+}
+
+fn decisions(trace: &[TraceRow]) -> Option<String> {
+    let made: Vec<&TraceRow> = trace.iter().filter(|row| row.decision.is_some()).collect();
+    let (first, last) = (made.first()?, made.last()?);
+    Some(format!(
+        "The SNR rule acted {} times from step {}, and ended at B = {} and η = {}.",
+        made.len(),
+        count(first.step),
+        count(last.batch),
+        number(last.lr)
+    ))
+}
+
+pub(super) fn quality(fit: &Fit) -> Option<String> {
+    let parts = [
+        fit.distance.map(|distance| {
+            format!("relative distance from the exact optimum {}", words::about(distance))
+        }),
+        fit.r2.map(|r2| format!("R² {}", number(r2))),
+        fit.accuracy.map(|share| format!("accuracy {:.1}%", 100.0 * share)),
+        fit.holdout_r2.map(|r2| format!("held-out R² {}", number(r2))),
+        fit.holdout_accuracy.map(|share| format!("held-out accuracy {:.1}%", 100.0 * share)),
+    ];
+    let parts: Vec<String> = parts.into_iter().flatten().collect();
+    (!parts.is_empty()).then(|| format!("The model: {}.", parts.join(", ")))
+}
+
+fn add_model(findings: &mut Findings, model: &FittedModel) {
+    let names = model.features.iter().map(|feature| feature.name()).chain(["(intercept)".into()]);
+    let terms: Vec<(String, f64)> =
+        names.zip(model.coefficients.iter().copied().chain([model.intercept])).collect();
+    let table = Table::new(
+        "Coefficients, in the data's units",
+        ["feature", "coefficient"],
+        terms.iter().map(|(name, value)| [name.clone(), number(*value)]),
+    );
+    // A model of a user's own columns is worth a place on the screen.
+    if model.intercept == 0.0 {
+        findings.details.push(table)
+    } else {
+        findings.tables.push(table)
+    }
+    findings.csv(
+        "coefficients.csv",
+        terms.iter().map(|(name, value)| json!({ "feature": name, "coefficient": value })),
+    );
+    findings.files.push((
+        "model.json",
+        serde_json::to_string_pretty(model).expect("a model serialises") + "\n",
+    ));
+}
+
+fn add_figures(findings: &mut Findings, result: &Training) {
+    // Step 0 has no place on a log axis, unless there is nothing else.
+    let trace = &result.trace[usize::from(result.trace.len() > 1)..];
+    let (Some(last), predicted) = (trace.last(), prediction(result.theory)) else { return };
+    let line = |label: &str, mark, value: fn(&TraceRow) -> Option<f64>| {
+        series(label, mark, trace, |row| (row.step as f64, value(row)))
+    };
+    let chart = |label| Chart::new(Axis::log("step"), Axis::log(label));
+    let events = |value: fn(&TraceRow) -> Option<f64>| {
+        series("scheduler's decision", Mark::Event, trace, |row| {
+            (row.step as f64, row.decision.and(value(row)))
+        })
+        .group(2)
+    };
+    let loss = line("measured", Mark::Line, |row| row.excess.or(Some(row.loss)))
+        .interval(bounds(trace, |row| (row.step as f64, row.excess_ci)));
+    let mut loss = chart(if last.excess.is_some() { "excess loss" } else { "loss" }).with_all([
+        loss,
+        line(predicted, Mark::Dashed, |row| row.excess_theory).group(1),
+        events(|row| row.excess),
+    ]);
+    if let Some(target) = result.target_excess {
+        loss = loss.rule_y(target, "target");
+    }
+    findings.figure("loss.svg", "How does the loss fall?", ending(result), loss);
+    let resolved = Series::new(
+        "measured",
+        Mark::LineDots,
+        trace
+            .iter()
+            .filter(|row| row.sigma2.is_some())
+            .map(|row| (row.step as f64, row.snr.unwrap_or(f64::NAN))),
+    );
+    let snr = chart("SNR = ‖∇L‖²/Var(ĝ)").with_all([
+        resolved.interval(bounds(trace, |row| (row.step as f64, row.snr.and(row.snr_ci)))),
+        line("unresolved: upper bound", Mark::UpperBound, |row| {
+            Some(row.snr_ci.filter(|_| row.snr.is_none())?[1])
+        }),
+        line(predicted, Mark::Dashed, |row| row.snr_theory).group(1),
+        line("floor at this η", Mark::Dotted, |row| row.snr_floor).group(3),
+        events(|row| row.snr),
+    ]);
+    findings.figure(
+        "snr.svg",
+        "When does noise start to limit progress?",
+        snr_reading(&result.trace),
+        snr,
+    );
+    if trace.iter().any(|row| (row.batch, row.lr) != (last.batch, last.lr)) {
+        let first = &result.trace[0];
+        let reading = format!(
+            "B goes from {} to {}, and η from {} to {}.",
+            count(first.batch),
+            count(last.batch),
+            number(first.lr),
+            number(last.lr)
+        );
+        let lines = [
+            line("batch size B", Mark::LineDots, |row| Some(row.batch as f64)),
+            line("learning rate η", Mark::LineDots, |row| Some(row.lr).filter(|&lr| lr > 0.0))
+                .group(1),
+        ];
+        findings.figure(
+            "schedule.svg",
+            "What did the schedule do?",
+            reading,
+            chart("B and η").with_all(lines),
+        );
+    }
+    let lowest = trace
+        .iter()
+        .filter_map(|row| Some((row.holdout_loss?, row.step)))
+        .min_by(|a, b| a.0.total_cmp(&b.0));
+    if let Some((lowest, step)) = lowest {
+        let reading = format!(
+            "Held-out loss ends at {}, {} over its lowest, at step {}.",
+            number(last.holdout_loss),
+            percent(last.holdout_loss.unwrap_or(lowest) / lowest - 1.0),
+            count(step)
+        );
+        let lines = [
+            line("training", Mark::LineDots, |row| Some(row.loss)),
+            line("held out", Mark::LineDots, |row| row.holdout_loss).group(1),
+        ];
+        findings.figure(
+            "holdout.svg",
+            "Does it generalise?",
+            reading,
+            chart("loss").with_all(lines),
+        );
+    }
+}
+
+pub(super) fn snr_reading(trace: &[TraceRow]) -> String {
+    let near_floor = |row: &&TraceRow| {
+        row.snr
+            .or(row.snr_ci.map(|[_, high]| high))
+            .zip(row.snr_floor)
+            .is_some_and(|(snr, floor)| snr < 2.0 * floor)
+    };
+    let Some(start) = trace.first().filter(|row| row.snr_ci.is_some()).map(snr) else {
+        return "A batch has no variance here, so there is no SNR.".into();
+    };
+    match trace.iter().find(near_floor) {
+        Some(row) => format!(
+            "The SNR starts at {start}, and by step {} is within twice its floor of {}, where noise limits progress.",
+            count(row.step),
+            number(row.snr_floor)
+        ),
+        None => format!(
+            "The SNR starts at {start} and is never seen near its floor, so curvature limits progress more than noise."
+        ),
+    }
+}

@@ -1,0 +1,93 @@
+//! Numbers as people read them.
+
+use crate::numeric::Interval;
+use crate::theory::Accuracy;
+
+const UNKNOWN: &str = "–";
+
+/// Four significant digits at most.
+pub(super) fn number(value: impl Into<Option<f64>>) -> String {
+    let Some(value) = value.into().filter(|value| value.is_finite()) else { return UNKNOWN.into() };
+    match value.abs() {
+        size if (1e3..1e6).contains(&size) && value > 0.0 => count(value.round() as u64),
+        size if size == 0.0 || (1e-3..1e3).contains(&size) => {
+            format!("{value:.3e}").parse().unwrap_or(value).to_string()
+        }
+        _ => format!("{value:.2e}"),
+    }
+}
+
+/// Two significant digits, for a value that is no surer than that.
+pub(super) fn about(value: f64) -> String {
+    number(format!("{value:.1e}").parse::<f64>().ok())
+}
+
+pub(super) fn count(value: impl Into<Option<u64>>) -> String {
+    match value.into() {
+        None => UNKNOWN.into(),
+        Some(small @ ..1000) => small.to_string(),
+        Some(large) => format!("{},{:03}", count(large / 1000), large % 1000),
+    }
+}
+
+pub(super) fn interval(bounds: Option<Interval>) -> String {
+    bounds.map_or(UNKNOWN.into(), |[low, high]| format!("{} to {}", number(low), number(high)))
+}
+
+/// An interval's half-width, as a share of its middle.
+pub(super) fn margin(bounds: Option<Interval>) -> String {
+    let share =
+        bounds.map(|[low, high]| (high - low) / (high + low)).filter(|share| share.is_finite());
+    share.map_or(UNKNOWN.into(), |share| format!("±{}", percent(share)))
+}
+
+pub(super) fn percent(share: f64) -> String {
+    format!("{:.*}%", usize::from(share.abs() < 0.1), 100.0 * share)
+}
+
+pub(super) fn duration(seconds: impl Into<Option<f64>>) -> String {
+    match seconds.into() {
+        None => UNKNOWN.into(),
+        Some(seconds @ ..1e-3) => format!("{} µs", about(seconds * 1e6)),
+        Some(seconds @ ..1.0) => format!("{} ms", about(seconds * 1e3)),
+        Some(seconds) => format!("{} s", about(seconds)),
+    }
+}
+
+/// A name as JSON has it.
+pub(super) fn name(value: impl serde::Serialize) -> String {
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|value| Some(value.as_str()?.replace('_', " ")))
+        .unwrap_or_default()
+}
+
+/// What a legend or a sentence calls a prediction.
+pub(super) fn prediction(accuracy: Option<Accuracy>) -> &'static str {
+    if accuracy == Some(Accuracy::Exact) { "exact prediction" } else { "approximate prediction" }
+}
+
+/// The largest relative gap among (measured, predicted) pairs that have a prediction.
+pub(super) fn worst_gap(pairs: impl IntoIterator<Item = (f64, Option<f64>)>) -> Option<String> {
+    let gaps = pairs.into_iter().filter_map(|(measured, predicted)| {
+        Some((measured / predicted.filter(|&value| value > 0.0)? - 1.0).abs())
+    });
+    gaps.reduce(f64::max).map(percent)
+}
+
+/// A list that is cut short after `most` items.
+pub(super) fn some_of(items: impl ExactSizeIterator<Item = String>, most: usize) -> String {
+    let rest = items.len().checked_sub(most + 1).map(|more| format!("and {} more", more + 1));
+    items.take(most).chain(rest).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_their_size_and_few_digits() {
+        let shown = [0.0, 0.052_631_6, 6.2e-12, 13_822.4, -2500.0, 1e9, f64::NAN].map(number);
+        assert_eq!(shown, ["0", "0.05263", "6.20e-12", "13,822", "-2.50e3", "1.00e9", "–"]);
+    }
+}
