@@ -1,0 +1,16 @@
+//! The product as users meet it: through the command line and the library.
+
+#[cfg(feature = "mpi")]
+mod cluster;
+mod files;
+mod floor;
+mod keeping;
+mod library;
+mod page;
+mod reference;
+mod schedules;
+mod support;
+mod sweep;
+mod train;
+mod usage;
+mod variance;
