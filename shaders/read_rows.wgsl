@@ -6,7 +6,7 @@ fn read_rows(invocation: Invocation) {
     let quads = DIM / 4u + 1u;
     let at = invocation.group.x * WORKGROUP + invocation.lane;
     if at < order.units * quads {
-        partials[at] = row_quad(order.first_block + at / quads, at % quads);
+        partials[at] = row_tile(vec4u(order.first_block + at / quads), vec4u(at % quads))[0];
     }
     sign_receipt(invocation.lane);
 }

@@ -43,7 +43,7 @@ pub use experiment::export::RowFormat;
 pub use experiment::outcome::{Outcome, Status};
 pub use experiment::{Job, Progress};
 pub use files::write_atomically;
-pub use gpu::{Adapter, Gpu, adapters};
+pub use gpu::{Adapter, Gpu, adapters, driver_settings};
 pub use report::Report;
 /// The version of wgpu that [`Gpu::from_device`] takes.
 pub use wgpu;

@@ -4,6 +4,7 @@
 // limit; for each feature lane its noise sums; then δ = θ − θ_ref and the other planes in use.
 
 const PLANE = LANE_QUADS * FEATURE_LANES;
+const LANE_TILES = (LANE_QUADS + 3u) / 4u;
 const HELD = RATES * LANE_QUADS;
 const CROSSED_AT = 1u;
 const NOISE_AT = CROSSED_AT + FEATURE_LANES;
@@ -42,6 +43,11 @@ var<private> squares: array<vec4f, RATES>;
 // Neighbouring lanes hold neighbouring quads, so that their loads coalesce.
 fn quad_of(held: u32) -> u32 {
     return held * FEATURE_LANES + feature_lane;
+}
+
+// A tile is four of a lane's quads.
+fn quads_of(tile: u32) -> vec4u {
+    return (4u * tile + vec4u(0u, 1u, 2u, 3u)) * FEATURE_LANES + feature_lane;
 }
 
 fn load_runs(invocation: Invocation) {

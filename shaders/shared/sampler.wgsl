@@ -24,57 +24,62 @@ fn step_of(segment: Segment, taken: u32) -> Step {
     return Step(index, segment.batch, segment.lr, first_position + used, key, segment.averaged + taken);
 }
 
-// The high word of a·b.
-fn multiply_high(a: u32, b: u32) -> u32 {
-    let low = (a & 0xffffu) * (b & 0xffffu);
-    let middle = (a >> 16u) * (b & 0xffffu) + (low >> 16u);
-    let other = (a & 0xffffu) * (b >> 16u) + (middle & 0xffffu);
-    return (a >> 16u) * (b >> 16u) + (middle >> 16u) + (other >> 16u);
+// The high words of a·b.
+fn multiply_high(a: vec4u, b: u32) -> vec4u {
+    let half = vec4u(16u);
+    let mask = vec4u(0xffffu);
+    let low = (a & mask) * (b & 0xffffu);
+    let middle = (a >> half) * (b & 0xffffu) + (low >> half);
+    let other = (a & mask) * (b >> 16u) + (middle & mask);
+    return (a >> half) * (b >> 16u) + (middle >> half) + (other >> half);
 }
 
-// ⌊N·u⌋ for a 64-bit fraction u; 32 bits would favour some rows by a quarter at N = 10⁹.
-fn uniform_row(bits: vec2u) -> u32 {
-    let low = bits.x * order.rows;
-    return multiply_high(bits.x, order.rows) + u32(low + multiply_high(bits.y, order.rows) < low);
+// ⌊N·u⌋ for 64-bit fractions u; 32 bits would favour some rows by a quarter at N = 10⁹.
+fn uniform_rows(bits: Words) -> vec4u {
+    let low = bits.a * order.rows;
+    return multiply_high(bits.a, order.rows) + vec4u(low + multiply_high(bits.b, order.rows) < low);
 }
 
 // The round function: its high bits depend on every bit of `digit` and `key`.
-fn scramble(digit: u32, key: u32) -> u32 {
-    let once = (digit ^ key) * 0x9E3779B1u;
-    let twice = (once ^ (once >> 15u)) * 0x85EBCA77u;
-    return (twice ^ (twice >> 13u)) * 0xC2B2AE3Du;
+fn scramble(digit: vec4u, key: u32) -> vec4u {
+    let once = (digit ^ vec4u(key)) * 0x9E3779B1u;
+    let twice = (once ^ (once >> vec4u(15u))) * 0x85EBCA77u;
+    return (twice ^ (twice >> vec4u(13u))) * 0xC2B2AE3Du;
 }
 
 // A keyed permutation of 0…N−1: a Feistel network on two digits whose range just covers N, repeated
-// until it lands below N. `position` must be below N, or the walk may never end.
-fn permute(position: u32, key: vec4u) -> u32 {
-    let mask = (1u << order.low_bits) - 1u;
+// until it lands below N. `positions` must be below N, or the walk may never end.
+fn permute(positions: vec4u, key: vec4u) -> vec4u {
+    let low_bits = vec4u(order.low_bits);
     let radix = order.high_radix & 0xffffu;
-    var row = position;
+    var rows = positions;
+    var walking = vec4(true);
     loop {
-        var low = row & mask;
-        var high = row >> order.low_bits;
+        var high = rows >> low_bits;
+        var low = rows - (high << low_bits);
         var keys = key;
         for (var pair = 0u; pair < FEISTEL_PAIRS; pair++) {
-            low ^= scramble(high, keys.x) >> (32u - order.low_bits);
+            low ^= scramble(high, keys.x) >> (32u - low_bits);
             high += multiply_high(scramble(low, keys.y), radix);
             high = min(high, high - radix);
-            keys = vec4u(keys.zw, keys.xy + rotate(keys.wz, vec2u(11u, 19u)));
+            keys = vec4u(keys.zw, keys.xy + vec2u(rotate(keys, 11u).w, rotate(keys, 19u).z));
         }
-        row = (high << order.low_bits) | low;
-        if row < order.rows {
+        rows = select(rows, (high << low_bits) | low, walking);
+        walking = rows >= vec4u(order.rows);
+        if !select(any(walking), walking.x, DRAWS == 1u) {
             break;
         }
     }
-    return row;
+    return rows;
 }
 
-fn sample_row(step: Step, position: u32) -> u32 {
+// The rows at four positions, of which the first DRAWS are wanted.
+fn sample_rows(step: Step, positions: vec4u) -> vec4u {
     if SAMPLER == IN_ORDER {
-        return position;
+        return positions;
     }
     if SAMPLER == REPLACEMENT {
-        return uniform_row(threefry(vec4u(position, step.index, replica, 0u), order.key).xy);
+        return uniform_rows(threefry_four(Words(positions, vec4u(step.index), vec4u(replica), vec4u()), order.key));
     }
-    return permute(position, step.key);
+    return permute(positions, step.key);
 }

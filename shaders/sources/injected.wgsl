@@ -23,9 +23,12 @@ fn landscape_slope(theta: vec4f, curvature: vec4f) -> vec4f {
 fn add_gradients(step: Step, begin: u32, end: u32) {
     let batch = f32(step.batch);
     let spread = sqrt(batch);
+    var tiles: array<mat4x4f, LANE_TILES>;
+    for (var t = 0u; t < LANE_TILES; t++) {
+        tiles[t] = normals(threefry_four(Words(quads_of(t), vec4u(step.index), vec4u(replica), vec4u()), order.key));
+    }
     for (var q = 0u; q < LANE_QUADS; q++) {
-        let bits = threefry(vec4u(quad_of(q), step.index, replica, 0u), order.key);
-        let kick = columns[q].scale * normals(bits);
+        let kick = columns[q].scale * tiles[q / 4u][q % 4u];
         for (var k = 0u; k < RATES; k++) {
             var slope = landscape_slope(delta[k][q], columns[q].curvature);
             if CENTRED { slope -= centre[k][q]; }

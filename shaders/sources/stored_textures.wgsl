@@ -1,26 +1,26 @@
 // Stored rows in textures. Software adapters load from a buffer one lane and one float at a time,
-// but gather texels for all lanes at once.
+// but gather texels for all lanes at once. A storage texture spares them the mip levels.
 
-@group(1) @binding(0) var shard_0: texture_2d<f32>;
-@group(1) @binding(1) var shard_1: texture_2d<f32>;
-@group(1) @binding(2) var shard_2: texture_2d<f32>;
-@group(1) @binding(3) var shard_3: texture_2d<f32>;
-@group(1) @binding(4) var shard_4: texture_2d<f32>;
-@group(1) @binding(5) var shard_5: texture_2d<f32>;
-@group(1) @binding(6) var shard_6: texture_2d<f32>;
-@group(1) @binding(7) var shard_7: texture_2d<f32>;
+@group(1) @binding(0) var shard_0: texture_storage_2d<rgba32float, read>;
+@group(1) @binding(1) var shard_1: texture_storage_2d<rgba32float, read>;
+@group(1) @binding(2) var shard_2: texture_storage_2d<rgba32float, read>;
+@group(1) @binding(3) var shard_3: texture_storage_2d<rgba32float, read>;
+@group(1) @binding(4) var shard_4: texture_storage_2d<rgba32float, read>;
+@group(1) @binding(5) var shard_5: texture_storage_2d<rgba32float, read>;
+@group(1) @binding(6) var shard_6: texture_storage_2d<rgba32float, read>;
+@group(1) @binding(7) var shard_7: texture_storage_2d<rgba32float, read>;
 
 fn row_quad(row: u32, quad: u32) -> vec4f {
     var shard = 0u;
     if SHARDS > 1u { shard = row / order.shard_rows; }
     let inner = row - shard * order.shard_rows;
     let at = vec2u(inner % LINE_ROWS * (DIM / 4u + 1u) + quad, inner / LINE_ROWS);
-    if SHARDS > 1u && shard == 1u { return textureLoad(shard_1, at, 0); }
-    if SHARDS > 2u && shard == 2u { return textureLoad(shard_2, at, 0); }
-    if SHARDS > 3u && shard == 3u { return textureLoad(shard_3, at, 0); }
-    if SHARDS > 4u && shard == 4u { return textureLoad(shard_4, at, 0); }
-    if SHARDS > 5u && shard == 5u { return textureLoad(shard_5, at, 0); }
-    if SHARDS > 6u && shard == 6u { return textureLoad(shard_6, at, 0); }
-    if SHARDS > 7u && shard == 7u { return textureLoad(shard_7, at, 0); }
-    return textureLoad(shard_0, at, 0);
+    if SHARDS > 1u && shard == 1u { return textureLoad(shard_1, at); }
+    if SHARDS > 2u && shard == 2u { return textureLoad(shard_2, at); }
+    if SHARDS > 3u && shard == 3u { return textureLoad(shard_3, at); }
+    if SHARDS > 4u && shard == 4u { return textureLoad(shard_4, at); }
+    if SHARDS > 5u && shard == 5u { return textureLoad(shard_5, at); }
+    if SHARDS > 6u && shard == 6u { return textureLoad(shard_6, at); }
+    if SHARDS > 7u && shard == 7u { return textureLoad(shard_7, at); }
+    return textureLoad(shard_0, at);
 }

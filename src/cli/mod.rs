@@ -22,10 +22,9 @@ const BAD_INPUT: u8 = 2;
 const INTERRUPTED: u8 = 130;
 
 pub fn main() -> ExitCode {
-    if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
-        // SAFETY: no other thread exists yet. Mesa's device-select layer would look for a display
-        // and complain on stderr; adapters are ranked here anyway.
-        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    for (name, value) in noisescale::driver_settings() {
+        // SAFETY: no other thread exists yet.
+        unsafe { std::env::set_var(name, value) };
     }
     let matches = flags::parser().get_matches();
     let cluster = Cluster::join();

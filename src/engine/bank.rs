@@ -29,7 +29,7 @@ pub(super) struct Bank<'a> {
 /// The most units of a bank, and the slots for partial sums that each needs.
 pub(super) fn capacity(engine: &Engine, frame: &Frame, batches: &[u64]) -> (usize, u64) {
     let (kernel, layout) = (&frame.kernel, frame.kernel.layout);
-    let split = |&batch: &u64| (kernel.block_examples(batch, engine.software()), batch);
+    let split = |&batch: &u64| (kernel.block_examples(batch), batch);
     let (block, blocks) = batches.iter().map(split).fold((1, 1), |most, (block, batch)| {
         (block.max(most.0), batch.div_ceil(block).max(most.1))
     });
@@ -71,8 +71,7 @@ impl<'a> Bank<'a> {
     pub fn run(mut self, stretches: &[Vec<Segment>]) -> Result<()> {
         for stretch in stretches {
             for &segment in stretch {
-                let block =
-                    self.kernel.block_examples(segment.batch.into(), self.engine.software());
+                let block = self.kernel.block_examples(segment.batch.into());
                 if block < segment.batch.into() {
                     (0..segment.steps)
                         .try_for_each(|taken| self.split_step(skip(segment, taken), block))?;
@@ -89,7 +88,7 @@ impl<'a> Bank<'a> {
 
     fn whole_steps(&mut self, mut segment: Segment) -> Result<()> {
         let step = self.kernel.step_cost(segment.batch.into());
-        let passes = self.kernel.loop_budget(self.engine.software());
+        let passes = self.kernel.loop_budget();
         while segment.steps > 0 {
             let (_, spent) = self.pending;
             let work = (self.engine.driver.allowance(&self.kernel) / self.device_work(1, 1)) as u64;

@@ -2,7 +2,7 @@
 
 use super::Layout;
 use super::driver::{Driver, Slot, Submission};
-use super::kernel::{CANARY_TRIPS, Entry, Feed, Keeps, Kernel, Sampler};
+use super::kernel::{CANARY_TRIPS, Drawing, Entry, Feed, Keeps, Kernel, Sampler};
 use super::orders::Order;
 use crate::data::Generated;
 use crate::error::Result;
@@ -25,6 +25,7 @@ pub(crate) fn read_rows(
     let kernel = Kernel {
         layout: Layout { features: WORKGROUP, examples: 1, units: 1, rates: 1, block: 1 },
         subgroup: 1,
+        software: driver.gpu.adapter().software,
         feed: Feed::Generated,
         dim,
         packed: 1,
@@ -32,6 +33,7 @@ pub(crate) fn read_rows(
         ridge: false,
         sampler: Sampler::InOrder,
         feistel_pairs: 0,
+        drawing: Drawing::Single,
         keeps: Keeps::default(),
     };
     let (quads, scales) = (

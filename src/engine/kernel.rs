@@ -43,6 +43,33 @@ pub(crate) struct Keeps {
     pub centre: bool,
 }
 
+/// How lanes sample their rows. It changes the speed and no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) enum Drawing {
+    /// Every lane draws the row that it needs next.
+    Single,
+    /// Feature lanes in one subgroup each draw a different row.
+    Shared,
+    /// They each draw four, whose waits a CPU overlaps.
+    Overlapped,
+}
+
+impl Drawing {
+    pub fn choose(layout: Layout, batch: u64, software: bool) -> Self {
+        match batch.div_ceil(layout.examples.into()) {
+            ..=1 => Self::Single,
+            each if software
+                && layout.rates == 1
+                && layout.features <= 2
+                && each >= u64::from(3 * layout.features) =>
+            {
+                Self::Overlapped
+            }
+            _ => Self::Shared,
+        }
+    }
+}
+
 /// Where the kernel's gradients come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Feed {
@@ -56,6 +83,7 @@ pub(super) enum Feed {
 pub(super) struct Kernel {
     pub layout: Layout,
     pub subgroup: u32,
+    pub software: bool,
     pub feed: Feed,
     pub dim: usize,
     /// Runs side by side in one quad, for landscapes of one or two dimensions.
@@ -64,6 +92,7 @@ pub(super) struct Kernel {
     pub ridge: bool,
     pub sampler: Sampler,
     pub feistel_pairs: u32,
+    pub drawing: Drawing,
     pub keeps: Keeps,
 }
 
@@ -103,13 +132,18 @@ impl Kernel {
         };
         let feed = match self.feed {
             Feed::Generated => shaders!("sources/generated", "sources/examples", "read_rows"),
-            Feed::Buffers { .. } => shaders!("sources/stored_buffers", "sources/examples"),
-            Feed::Textures { .. } => shaders!("sources/stored_textures", "sources/examples"),
+            Feed::Buffers { .. } => {
+                shaders!("sources/stored_buffers", "sources/stored", "sources/examples")
+            }
+            Feed::Textures { .. } => {
+                shaders!("sources/stored_textures", "sources/stored", "sources/examples")
+            }
             Feed::Injected(_) => shaders!("sources/injected"),
         };
         let body = shaders!(
             "shared/bindings",
             "shared/random",
+            "shared/normal",
             "shared/sampler",
             "shared/loss",
             "shared/run",
@@ -137,6 +171,14 @@ impl Kernel {
             ("SUBGROUP", self.subgroup),
             ("SAMPLER", self.sampler as u32),
             ("FEISTEL_PAIRS", self.feistel_pairs),
+            (
+                "DRAWERS",
+                match self.drawing {
+                    Drawing::Single => 1,
+                    _ => self.layout.features.min(self.subgroup),
+                },
+            ),
+            ("DRAWS", if self.drawing == Drawing::Overlapped { 4 } else { 1 }),
             ("SHARDS", shards),
             ("LINE_ROWS", line_rows),
             ("LANDSCAPE", landscape),
@@ -144,6 +186,7 @@ impl Kernel {
         ];
         let switches = [
             ("GENERATED", self.feed == Feed::Generated),
+            ("SOFTWARE", self.software),
             ("PACKED", self.packed > 1),
             ("LOGISTIC", self.loss == Loss::Logistic),
             ("RIDGE", self.ridge),
@@ -204,13 +247,13 @@ impl Kernel {
     }
 
     /// Loop passes that a dispatch may spend on steps.
-    pub fn loop_budget(&self, software: bool) -> u64 {
-        if software { LOOP_BUDGET } else { u64::MAX }
+    pub fn loop_budget(&self) -> u64 {
+        if self.software { LOOP_BUDGET } else { u64::MAX }
     }
 
     /// The examples that one workgroup takes of a batch; the whole batch unless it must be split.
     /// It depends on the batch size alone, so that sums repeat bit for bit.
-    pub fn block_examples(&self, batch: u64, software: bool) -> u64 {
+    pub fn block_examples(&self, batch: u64) -> u64 {
         const ENOUGH_BLOCKS: u64 = 256;
         const LONGEST_SUM: u64 = 1024;
         if matches!(self.feed, Feed::Injected(_)) {
@@ -218,7 +261,7 @@ impl Kernel {
         }
         let (lanes, fixed) = (u64::from(self.layout.examples), self.step_cost(0).passes);
         let affordable =
-            self.loop_budget(software).saturating_sub(fixed) / (self.step_cost(1).passes - fixed);
+            self.loop_budget().saturating_sub(fixed) / (self.step_cost(1).passes - fixed);
         let wanted = batch.div_ceil(lanes * ENOUGH_BLOCKS).max(self.layout.block.into());
         let longest = lanes * wanted.min(LONGEST_SUM).min(affordable).max(1);
         batch.div_ceil(batch.div_ceil(longest)).next_multiple_of(lanes)

@@ -48,28 +48,30 @@ impl Layout {
 
     /// A CPU has few lanes and pays dearly for barriers, so a lane holds as much as it can.
     fn for_cpu(adapter: &Adapter, job: JobShape) -> Self {
-        const VECTOR: u32 = 8;
+        // GL does not tell the width of the vectors, and a workgroup of two costs nothing.
+        let vector = if adapter.subgroup > 1 { adapter.subgroup.max(8) } else { 16 };
         let quads = job.dim.div_ceil(4) as u64;
-        let rates = power_of_two(job.rates as u64).min(if quads <= 64 { 16 } else { 8 });
-        let lane_quads = if quads > 64 {
-            16
-        } else if rates > 4 {
-            4
-        } else {
-            10
-        };
-        let mut features = power_of_two(quads.div_ceil(lane_quads)).min(adapter.max_workgroup);
-        if quads <= 64 {
-            features = features.min(VECTOR);
-        }
+        let lanes_for = |lane_quads: u64| power_of_two(quads.div_ceil(lane_quads));
+        let wanted_rates = power_of_two(job.rates as u64).min(16);
+        let mut features = lanes_for(if wanted_rates > 4 { 4 } else { 10 })
+            .min(vector)
+            .max(lanes_for(MAX_LANE_QUADS.into()))
+            .min(adapter.max_workgroup);
+        // Beyond this much, a lane's runs leave the fastest cache.
+        let rates = wanted_rates.min(1 << (40 / quads.div_ceil(features.into())).max(2).ilog2());
         let units = (job.replicas * job.rates.div_ceil(rates as usize)) as u64;
-        let spare = (VECTOR / power_of_two(units * u64::from(features))).max(1);
-        let examples = spare.min(power_of_two(job.batch.div_ceil(4)));
+        let spare = (vector / power_of_two(units * u64::from(features))).max(1);
+        // A batch too small to give each spare lane an example leaves them to the features.
+        let examples = if job.batch >= spare.into() {
+            spare
+        } else {
+            (spare * features / power_of_two(quads)).clamp(1, spare)
+        };
         features *= spare / examples;
         Self {
             features,
             examples,
-            units: (VECTOR / (features * examples)).max(1),
+            units: (vector / (features * examples)).max(1),
             rates,
             block: 1024,
         }

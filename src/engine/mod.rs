@@ -15,7 +15,7 @@ mod team;
 use bank::Bank;
 pub(crate) use driver::Driver;
 pub(crate) use generated::read_rows;
-use kernel::{CANARY_TRIPS, Feed, Kernel};
+use kernel::{CANARY_TRIPS, Drawing, Feed, Kernel};
 pub(crate) use kernel::{Keeps, Sampler};
 pub(crate) use layout::JobShape;
 pub use layout::Layout;
@@ -125,6 +125,7 @@ impl<'a> Engine<'a> {
         let kernel = Kernel {
             layout,
             subgroup: adapter.subgroup,
+            software: adapter.software,
             feed,
             dim,
             packed,
@@ -132,6 +133,7 @@ impl<'a> Engine<'a> {
             ridge: problem.ridge[0] > 0.0 && !start.keeps.centre,
             sampler: if injected { Sampler::InOrder } else { start.sampler },
             feistel_pairs: problem.examples().filter(|_| permutes).map_or(0, kernel::feistel_pairs),
+            drawing: Drawing::choose(layout, shape.batch, adapter.software),
             keeps: start.keeps,
         };
         let delta = difference(&problem.start, &self.anchor);

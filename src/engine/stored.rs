@@ -10,6 +10,7 @@ use crate::gpu::Gpu;
 use crate::numeric::dot;
 use crate::problem::Loss;
 
+const TEXEL: wgpu::TextureFormat = wgpu::TextureFormat::Rgba32Float;
 const MAX_SHARDS: usize = 8;
 /// Running out of staging memory loses the device, so rows go up in pieces.
 const UPLOAD_BYTES: usize = 1 << 23;
@@ -147,8 +148,8 @@ impl Shard {
             mip_level_count: 1,
             sample_count: 1,
             dimension: wgpu::TextureDimension::D2,
-            format: wgpu::TextureFormat::Rgba32Float,
-            usage: wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_DST,
+            format: TEXEL,
+            usage: wgpu::TextureUsages::STORAGE_BINDING | wgpu::TextureUsages::COPY_DST,
             view_formats: &[],
             texture_binding_view_dimension: None,
         });
@@ -194,12 +195,10 @@ impl Shard {
                 )
             }
             Self::Texture(view) => {
-                let (sample_type, view_dimension) = (
-                    wgpu::TextureSampleType::Float { filterable: false },
-                    wgpu::TextureViewDimension::D2,
-                );
+                let (access, view_dimension) =
+                    (wgpu::StorageTextureAccess::ReadOnly, wgpu::TextureViewDimension::D2);
                 (
-                    wgpu::BindingType::Texture { sample_type, view_dimension, multisampled: false },
+                    wgpu::BindingType::StorageTexture { access, format: TEXEL, view_dimension },
                     wgpu::BindingResource::TextureView(view),
                 )
             }

@@ -58,6 +58,20 @@ pub fn adapters() -> Result<Vec<Adapter>> {
         .collect())
 }
 
+/// Environment variables that suit Mesa's drivers to this work, and are not yet set. They take
+/// effect if set before the first adapter is opened, which the library leaves to its caller.
+pub fn driver_settings() -> Vec<(&'static str, &'static str)> {
+    let unset = |name| std::env::var_os(name).is_none();
+    // Without a desktop, the layer that orders devices complains on stderr; they are ranked here anyway.
+    let mut settings = Vec::from_iter(unset("XDG_RUNTIME_DIR").then_some(("NODEVICE_SELECT", "1")));
+    // The software adapter leaves half of each AVX-512 register idle unless told.
+    #[cfg(target_arch = "x86_64")]
+    settings
+        .extend(is_x86_feature_detected!("avx512dq").then_some(("LP_NATIVE_VECTOR_WIDTH", "512")));
+    settings.retain(|(name, _)| unset(name));
+    settings
+}
+
 pub(super) fn choose(wanted: Option<&str>, n: usize) -> Result<wgpu::Adapter> {
     // Starting GL is slow, and it is only ever the fallback.
     let mut found = if wanted.is_none() { ranked(wgpu::Backends::PRIMARY) } else { Vec::new() };

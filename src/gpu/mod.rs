@@ -6,7 +6,7 @@ mod pace;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
-pub use adapters::{Adapter, adapters};
+pub use adapters::{Adapter, adapters, driver_settings};
 pub(crate) use pace::Pace;
 
 use crate::error::{Error, Result};

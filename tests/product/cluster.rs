@@ -6,7 +6,12 @@ use crate::support::*;
 
 fn mpirun(desk: &Desk, programs: &str) -> Command {
     let mut command = desk.program("mpirun", "--allow-run-as-root --oversubscribe --bind-to none --mca btl self,tcp --mca btl_tcp_if_include lo --mca mpi_yield_when_idle 1");
-    command.args(shlex::split(programs).unwrap().iter().map(|word| if word == "noisescale" { BINARY } else { word }));
+    command.args(
+        shlex::split(programs)
+            .unwrap()
+            .iter()
+            .map(|word| if word == "noisescale" { BINARY } else { word }),
+    );
     command.env("LP_NUM_THREADS", "1").stdin(Stdio::null());
     command
 }
@@ -23,7 +28,10 @@ fn one_two_and_three_ranks_measure_the_same() {
     ] {
         let alone = untimed(desk.json(words));
         for ranks in 1..=3 {
-            let [stdout, _] = ended(mpirun(&desk, &format!("-n {ranks} noisescale {words} --json")).output().unwrap(), 0);
+            let [stdout, _] = ended(
+                mpirun(&desk, &format!("-n {ranks} noisescale {words} --json")).output().unwrap(),
+                0,
+            );
             assert_eq!(untimed(parse(&stdout)), alone, "{ranks} ranks: {words}");
         }
     }
@@ -33,12 +41,19 @@ fn one_two_and_three_ranks_measure_the_same() {
 fn a_killed_rank_ends_the_job_and_other_ranks_resume_it() {
     let (desk, words) = (Desk::new(), "sweep --target-excess 4e-4 --batch 16..256 --json");
     let victim = format!("-n 1 sh -c 'echo $$ > pid; exec \"$0\" {words} --out job' noisescale");
-    let job = mpirun(&desk, &format!("-n 1 noisescale {words} --out job : {victim}")).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let job = mpirun(&desk, &format!("-n 1 noisescale {words} --out job : {victim}"))
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     await_progress(&desk.path("job/checkpoint.msgpack"));
     ended(desk.program("sh", "-c 'kill -KILL $(cat pid)'").output().unwrap(), 0);
     let output = job.wait_with_output().unwrap();
     assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("rank 1"));
-    let [resumed, _] = ended(mpirun(&desk, &format!("-n 3 noisescale {words} --out job --resume")).output().unwrap(), 0);
+    let [resumed, _] = ended(
+        mpirun(&desk, &format!("-n 3 noisescale {words} --out job --resume")).output().unwrap(),
+        0,
+    );
     assert_eq!(untimed(parse(&resumed)), untimed(parse(&desk.run(words, 0)[0])));
 }
 
@@ -46,8 +61,14 @@ fn a_killed_rank_ends_the_job_and_other_ranks_resume_it() {
 fn ranks_that_differ_or_fail_end_the_job_with_the_reason() {
     let desk = Desk::new();
     desk.write("other.csv", desk.read("sample.csv") + "1,2,3,4,5\n");
-    for (second, reason) in [("sample.csv --seed 1", "different config"), ("other.csv", "different data"), ("missing.csv", "error on rank 1: missing.csv")] {
-        let programs = format!("-n 1 noisescale train --data sample.csv : -n 1 noisescale train --data {second}");
+    for (second, reason) in [
+        ("sample.csv --seed 1", "different config"),
+        ("other.csv", "different data"),
+        ("missing.csv", "error on rank 1: missing.csv"),
+    ] {
+        let programs = format!(
+            "-n 1 noisescale train --data sample.csv : -n 1 noisescale train --data {second}"
+        );
         let [_, stderr] = ended(mpirun(&desk, &programs).output().unwrap(), 2);
         assert!(stderr.contains(reason), "{stderr}");
     }

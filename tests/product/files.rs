@@ -8,7 +8,13 @@ fn awkward_rows() -> String {
     for row in 0..400 {
         let (seconds, x, red) = (row * 37 % 1009, f64::from(row * 13 % 29), row % 3 == 0);
         let y = 5.0 + 2.0 * x + 0.001 * f64::from(seconds) + 3.0 * f64::from(red);
-        writeln!(text, "item {row},{},{x},{x},7,{},{y}", 1_700_000_000 + seconds, if red { "red" } else { "blue" }).unwrap();
+        writeln!(
+            text,
+            "item {row},{},{x},{x},7,{},{y}",
+            1_700_000_000 + seconds,
+            if red { "red" } else { "blue" }
+        )
+        .unwrap();
     }
     text + "last,1700000000,,1,7,red,3\n"
 }
@@ -20,20 +26,33 @@ fn awkward_columns_fit_in_the_files_units_and_predict_by_name() {
     let [summary, _] = desk.run("train --data rows.csv --out fit", 0);
     assert!(summary.starts_with("Read rows.csv") && summary.contains("\"name\""), "{summary}");
     let result = parse(&desk.read("fit/result.json"));
-    assert_eq!((&result["status"], &result["data"]["rows"], &result["data"]["rows_dropped"]), (&"reached".into(), &400.into(), &1.into()));
+    assert_eq!(
+        (&result["status"], &result["data"]["rows"], &result["data"]["rows_dropped"]),
+        (&"reached".into(), &400.into(), &1.into())
+    );
     assert_near(&result["model"]["coefficients"][0], 0.001, 1e-3);
-    desk.write("new.csv", "colour;constant;copy;x;time\nred;7;10;10;1700000500\ngreen;7;1;1;1700000000\n");
+    desk.write(
+        "new.csv",
+        "colour;constant;copy;x;time\nred;7;10;10;1700000500\ngreen;7;1;1;1700000000\n",
+    );
     let rows = &desk.json("predict --model fit/model.json --data new.csv")["rows"];
     assert_near(&rows[0]["value"], 28.5, 1e-5);
     let [csv, warning] = desk.run("predict --model fit/model.json --data new.csv", 0);
-    assert!(csv.starts_with("line,prediction\n2,28.") && csv.ends_with("\n3,\n") && warning.contains("1 of 2"), "{csv}");
+    assert!(
+        csv.starts_with("line,prediction\n2,28.")
+            && csv.ends_with("\n3,\n")
+            && warning.contains("1 of 2"),
+        "{csv}"
+    );
 }
 
 #[test]
 fn a_saved_model_is_a_point_to_measure_at() {
     let desk = Desk::new();
     desk.run("train --data sample.csv --out fit", 0);
-    let sigma2 = |at| desk.json(&format!("variance --data sample.csv --batch 4 --at {at}"))["sigma2"].clone();
+    let sigma2 = |at| {
+        desk.json(&format!("variance --data sample.csv --batch 4 --at {at}"))["sigma2"].clone()
+    };
     assert_near(&sigma2("fit/model.json"), number(&sigma2("optimum")), 1e-3);
 }
 
@@ -44,19 +63,35 @@ fn exported_rows_train_as_the_generated_ones_do() {
     let generated = desk.json(&format!("train {rows} {step}"));
     for file in ["rows.csv", "rows.npy"] {
         desk.run(&format!("export {rows} --out {file}"), 0);
-        let stored = desk.json(&format!("train --data {file} --no-standardize --no-intercept {step}"));
-        assert_near(&last(&stored["trace"])["loss"], number(&last(&generated["trace"])["loss"]), 1e-5);
+        let stored =
+            desk.json(&format!("train --data {file} --no-standardize --no-intercept {step}"));
+        assert_near(
+            &last(&stored["trace"])["loss"],
+            number(&last(&generated["trace"])["loss"]),
+            1e-5,
+        );
     }
 }
 
 #[test]
 fn one_huge_value_is_named_and_does_not_stop_learning() {
     let desk = Desk::new();
-    let rows: String = (0..500).map(|row| format!("{},{},{}\n", if row == 77 { 1e9 } else { f64::from(row % 7) }, row % 11, 2 * (row % 11) + row % 3)).collect();
+    let rows: String = (0..500)
+        .map(|row| {
+            format!(
+                "{},{},{}\n",
+                if row == 77 { 1e9 } else { f64::from(row % 7) },
+                row % 11,
+                2 * (row % 11) + row % 3
+            )
+        })
+        .collect();
     desk.write("rows.csv", format!("a,b,y\n{rows}"));
     let result = desk.json("train --data rows.csv");
     assert_near(&result["model"]["coefficients"][1], 2.0, 0.01);
-    assert!(list(&result["problem"]["influences"]).iter().any(|influence| influence["line"] == 79 && influence["feature"] == "a" && number(&influence["value"]) > 100.0));
+    assert!(list(&result["problem"]["influences"]).iter().any(|influence| influence["line"] == 79
+        && influence["feature"] == "a"
+        && number(&influence["value"]) > 100.0));
 }
 
 #[test]
@@ -64,20 +99,33 @@ fn held_out_rows_are_left_out_of_training_and_scored() {
     let result = json("train --data sample.csv --holdout 0.25");
     assert_eq!(result["data"]["rows"], 192);
     assert_near(&last(&result["trace"])["holdout_loss"], 0.125, 0.6);
-    assert_near(&json("sweep --data sample.csv --holdout 0.25 --batch 16")["best"][0]["holdout_loss"], number(&last(&result["trace"])["holdout_loss"]), 0.1);
+    assert_near(
+        &json("sweep --data sample.csv --holdout 0.25 --batch 16")["best"][0]["holdout_loss"],
+        number(&last(&result["trace"])["holdout_loss"]),
+        0.1,
+    );
 }
 
 #[test]
 fn names_stay_text_in_pages_spreadsheets_and_commands() {
     let desk = Desk::new();
     let rows = desk.read("sample.csv").split_once('\n').unwrap().1.to_string();
-    desk.write("it's.csv", format!("<script>x</script>,=1+1,\u{1b}[31m,d,$(touch hit) '</title>\n{rows}"));
+    desk.write(
+        "it's.csv",
+        format!("<script>x</script>,=1+1,\u{1b}[31m,d,$(touch hit) '</title>\n{rows}"),
+    );
     let flags = r#"--data "it's.csv" --target "\$(touch hit) '</title>""#;
     assert!(!desk.run(&format!("train {flags} --out fit"), 0)[0].contains('\u{1b}'));
     let page = desk.read("fit/report.html");
     assert!(!page.contains("<script>") && page.contains("script"));
     assert!(desk.read("fit/coefficients.csv").contains("\n'=1+1,"));
-    let command = desk.json(&format!("sweep {flags} --batch 16"))["recommended"]["command"].as_str().unwrap().replacen("noisescale", "\"$0\"", 1);
-    assert!(ended(desk.program("sh", "-c").args([&command, BINARY]).output().unwrap(), 0)[0].contains("Reached"));
+    let command = desk.json(&format!("sweep {flags} --batch 16"))["recommended"]["command"]
+        .as_str()
+        .unwrap()
+        .replacen("noisescale", "\"$0\"", 1);
+    assert!(
+        ended(desk.program("sh", "-c").args([&command, BINARY]).output().unwrap(), 0)[0]
+            .contains("Reached")
+    );
     assert!(!desk.path("hit").exists());
 }

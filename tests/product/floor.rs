@@ -13,7 +13,10 @@ fn the_one_dimensional_floor_is_exact_up_to_the_limit_of_stability() {
             assert_agrees(row, "variance", number(&row["variance_theory"]), 4.5);
         }
     }
-    assert_eq!(parse(&Desk::new().run(&format!("{flags} 2.05 --json"), 1)[0])["status"], "diverged");
+    assert_eq!(
+        parse(&Desk::new().run(&format!("{flags} 2.05 --json"), 1)[0])["status"],
+        "diverged"
+    );
 }
 
 #[test]
@@ -21,14 +24,21 @@ fn flat_directions_are_the_wide_ones_under_isotropic_noise() {
     let result = json("floor --quadratic --dim 33 --lr 0.5 --batch 4 --replicas 2048");
     for (j, direction) in (1..).zip(list(&result["directions"])) {
         let curvature = 1.0 / f64::from(j);
-        assert_agrees(direction, "variance", 0.5 / 4.0 / (curvature * (2.0 - 0.5 * curvature)), 4.0);
+        assert_agrees(
+            direction,
+            "variance",
+            0.5 / 4.0 / (curvature * (2.0 - 0.5 * curvature)),
+            4.0,
+        );
     }
 }
 
 #[test]
 fn least_squares_floors_match_the_reference_values() {
     let result = json("floor --dim 8 --lr 0.2 --batch 1,4,64 --replicas 1024");
-    for (cell, excess) in list(&result["cells"]).iter().zip([0.055_684_6, 0.009_879_45, 0.000_566_337]) {
+    for (cell, excess) in
+        list(&result["cells"]).iter().zip([0.055_684_6, 0.009_879_45, 0.000_566_337])
+    {
         assert_agrees(cell, "excess", excess, 4.0);
         assert_near(&cell["excess_theory"], excess, 1e-5);
     }
@@ -36,17 +46,22 @@ fn least_squares_floors_match_the_reference_values() {
 
 #[test]
 fn logistic_and_stored_floors_are_near_an_approximate_prediction() {
-    for flags in ["--loss logistic --dim 4 --lr 0.3", "--data sample.csv --lr 0.05 --momentum 0.5"] {
+    for flags in ["--loss logistic --dim 4 --lr 0.3", "--data sample.csv --lr 0.05 --momentum 0.5"]
+    {
         let result = json(&format!("floor --replicas 512 {flags}"));
         assert_eq!(result["theory"], "approximate");
         // Each has a standard error of about 2%.
-        list(&result["directions"]).iter().for_each(|direction| assert_near(&direction["variance"], number(&direction["predicted"]), 0.1));
+        list(&result["directions"]).iter().for_each(|direction| {
+            assert_near(&direction["variance"], number(&direction["predicted"]), 0.1)
+        });
     }
 }
 
 #[test]
 fn the_noisy_quadratic_model_ends_at_its_published_loss() {
-    let result = json("train --quadratic --dim 10000 --noise-shape hessian --batch 4096 --lr 1.896 --steps 7870 --replicas 12");
+    let result = json(
+        "train --quadratic --dim 10000 --noise-shape hessian --batch 4096 --lr 1.896 --steps 7870 --replicas 12",
+    );
     assert_agrees(last(&result["trace"]), "excess", 0.01, 3.0);
 }
 
@@ -57,14 +72,24 @@ fn noise_leaves_the_saddle_on_time_and_plain_descent_never() {
         assert_near(&row["median"], formula, 0.05);
         assert_near(&row["predicted"], formula, 1e-3);
     }
-    assert!(result["noiseless"]["escaped_at"].is_null() && number(&result["noiseless"]["y"]) == 0.0);
+    assert!(
+        result["noiseless"]["escaped_at"].is_null() && number(&result["noiseless"]["y"]) == 0.0
+    );
 }
 
 #[test]
 fn the_flat_well_holds_its_predicted_share_once_the_wells_mix() {
     for row in list(&json("escape wells --lr 0.02,0.04")["rows"]) {
-        assert!(number(&row["flat_share"]) > 0.55 && (number(&row["flat_share"]) - number(&row["predicted"])).abs() < 0.03, "{}", row["flat_share"]);
+        assert!(
+            number(&row["flat_share"]) > 0.55
+                && (number(&row["flat_share"]) - number(&row["predicted"])).abs() < 0.03,
+            "{}",
+            row["flat_share"]
+        );
     }
     let early = json("escape wells --lr 0.02 --steps 50");
-    assert!(early["rows"][0]["flat_share"].is_null() && early["warnings"][0].as_str().unwrap().contains("not mixed"));
+    assert!(
+        early["rows"][0]["flat_share"].is_null()
+            && early["warnings"][0].as_str().unwrap().contains("not mixed")
+    );
 }

@@ -19,16 +19,34 @@ const PROBE: &str = r#"<iframe src="job/report.html" width="375" height="700" on
 #[ignore = "needs Chromium"]
 fn every_report_works_offline_on_a_narrow_screen() {
     let browser = std::env::var("CHROMIUM").unwrap_or("chromium".into());
-    for (words, opening) in [("study --dim 8", "Use B = "), ("study --data sample.csv --holdout 0.2", "Use B = "), ("run noise-floor --replicas 256", "At η"), ("run saddle", "Median"), ("escape wells --lr 0.05", "The flat well")] {
+    for (words, opening) in [
+        ("study --dim 8", "Use B = "),
+        ("study --data sample.csv --holdout 0.2", "Use B = "),
+        ("run noise-floor --replicas 256", "At η"),
+        ("run saddle", "Median"),
+        ("escape wells --lr 0.05", "The flat well"),
+    ] {
         let desk = Desk::new();
         desk.run(&format!("{words} --out job"), 0);
         desk.write("probe.html", PROBE);
         let flags = "--headless --no-sandbox --disable-gpu --disable-background-networking --no-first-run --allow-file-access-from-files --user-data-dir=profile --dump-dom";
-        let [dom, _] = ended(desk.program(&browser, flags).arg(desk.path("probe.html")).output().unwrap(), 0);
+        let [dom, _] =
+            ended(desk.program(&browser, flags).arg(desk.path("probe.html")).output().unwrap(), 0);
         let page = parse(dom.split_once("<body>").unwrap().1.split_once("</body>").unwrap().0);
-        assert!(page["overflow"] == 0 && page["requests"] == 0 && page["links"] == 0 && page["opening"].as_str().unwrap().starts_with(opening), "{page}");
+        assert!(
+            page["overflow"] == 0
+                && page["requests"] == 0
+                && page["links"] == 0
+                && page["opening"].as_str().unwrap().starts_with(opening),
+            "{page}"
+        );
         for figure in list(&page["figures"]) {
-            assert!(number(&figure["width"]) > 300.0 && figure["reading"].as_str().unwrap().ends_with('.') && !figure.to_string().contains("NaN"), "{figure}");
+            assert!(
+                number(&figure["width"]) > 300.0
+                    && figure["reading"].as_str().unwrap().ends_with('.')
+                    && !figure.to_string().contains("NaN"),
+                "{figure}"
+            );
         }
     }
 }

@@ -9,12 +9,25 @@ fn files() -> Vec<(String, Value)> {
     let folder = std::path::absolute(std::env::var("REFERENCE_DATA").unwrap()).unwrap();
     let expected = parse(&std::fs::read_to_string(folder.join("expected.json")).unwrap());
     let flags = |(name, file): (&String, &Value)| {
-        let (mut flags, reading) = (format!("--data {}", shlex::try_quote(folder.join(name).to_str().unwrap()).unwrap()), &file["reading"]);
-        let mut add = |flag: &str, value: Option<u64>| flags.extend(value.map(|value| format!(" --{flag} {value}")));
+        let (mut flags, reading) = (
+            format!("--data {}", shlex::try_quote(folder.join(name).to_str().unwrap()).unwrap()),
+            &file["reading"],
+        );
+        let mut add = |flag: &str, value: Option<u64>| {
+            flags.extend(value.map(|value| format!(" --{flag} {value}")))
+        };
         add("target", reading["target_column"].as_u64().map(|column| column + 1));
         add("skip-lines", reading["skip_lines"].as_u64().filter(|&lines| lines > 0));
-        add("ignore", reading["ignored_columns"].as_object().and_then(|columns| Some(columns.keys().next()?.parse::<u64>().unwrap() + 1)));
-        (flags + if file["task"] == "binary" { " --loss logistic --l2 1e-3" } else { "" }, file.clone())
+        add(
+            "ignore",
+            reading["ignored_columns"]
+                .as_object()
+                .and_then(|columns| Some(columns.keys().next()?.parse::<u64>().unwrap() + 1)),
+        );
+        (
+            flags + if file["task"] == "binary" { " --loss logistic --l2 1e-3" } else { "" },
+            file.clone(),
+        )
     };
     expected["files"].as_object().unwrap().iter().map(flags).collect()
 }
@@ -24,12 +37,28 @@ fn files() -> Vec<(String, Value)> {
 fn every_file_is_read_as_described_and_fitted_to_its_optimum() {
     for (flags, file) in files() {
         let (result, reading) = (json(&format!("train {flags}")), &file["reading"]);
-        assert_eq!((&result["data"]["rows"], &result["data"]["rows_dropped"]), (&reading["rows_used"], &reading["rows_dropped"]), "{flags}");
-        assert_eq!(list(&result["data"]["features"]).len(), number(&reading["n_features"]) as usize, "{flags}");
-        let least = file["logistic"]["objective"].as_f64().unwrap_or_else(|| number(&file["ols"]["mse"]) / 2.0);
+        assert_eq!(
+            (&result["data"]["rows"], &result["data"]["rows_dropped"]),
+            (&reading["rows_used"], &reading["rows_dropped"]),
+            "{flags}"
+        );
+        assert_eq!(
+            list(&result["data"]["features"]).len(),
+            number(&reading["n_features"]) as usize,
+            "{flags}"
+        );
+        let least = file["logistic"]["objective"]
+            .as_f64()
+            .unwrap_or_else(|| number(&file["ols"]["mse"]) / 2.0);
         assert_near(&last(&result["trace"])["loss"], least, 1e-6);
-        for (fitted, exact) in list(&result["model"]["coefficients"]).iter().zip(file["ols"]["coefficients"].as_array().into_iter().flatten()) {
-            assert!((number(fitted) - number(exact)).abs() <= 0.02 * number(exact).abs() + 1e-12, "{flags}: {fitted} against {exact}");
+        for (fitted, exact) in list(&result["model"]["coefficients"])
+            .iter()
+            .zip(file["ols"]["coefficients"].as_array().into_iter().flatten())
+        {
+            assert!(
+                (number(fitted) - number(exact)).abs() <= 0.02 * number(exact).abs() + 1e-12,
+                "{flags}: {fitted} against {exact}"
+            );
         }
     }
 }
@@ -38,15 +67,24 @@ fn every_file_is_read_as_described_and_fitted_to_its_optimum() {
 #[ignore = "needs the reference data"]
 fn every_files_study_recommends_a_command_that_reaches_its_target() {
     let mut all: Vec<String> = files().into_iter().map(|(flags, _)| flags).collect();
-    all.push(all.iter().find(|flags| flags.contains("housing")).unwrap().replace(" --ignore 10", ""));
+    all.push(
+        all.iter().find(|flags| flags.contains("housing")).unwrap().replace(" --ignore 10", ""),
+    );
     for flags in all {
         let result = json(&format!("study {flags}"));
         assert_eq!(result["train"]["status"], "reached", "{flags}");
-        for row in list(&result["variance"]["rows"]).iter().filter(|row| number(&row["predicted"]) > 0.0) {
+        for row in
+            list(&result["variance"]["rows"]).iter().filter(|row| number(&row["predicted"]) > 0.0)
+        {
             assert_agrees(row, "variance", number(&row["predicted"]), 4.5);
         }
         let fastest = &result["sweep"]["recommended"];
-        let pasted = json(fastest["command"].as_str().unwrap().strip_prefix("noisescale ").unwrap());
-        assert!(pasted["status"] == "reached" && number(&last(&pasted["trace"])["step"]) <= 1.1 * number(&fastest["steps"]) + 1.0, "{flags}");
+        let pasted =
+            json(fastest["command"].as_str().unwrap().strip_prefix("noisescale ").unwrap());
+        assert!(
+            pasted["status"] == "reached"
+                && number(&last(&pasted["trace"])["step"]) <= 1.1 * number(&fastest["steps"]) + 1.0,
+            "{flags}"
+        );
     }
 }

@@ -20,27 +20,49 @@ fn the_snr_rule_reaches_its_target_on_half_the_examples_of_any_constant_setting(
 
 #[test]
 fn the_snr_rule_also_wins_on_other_problems() {
-    for problem in ["--spectrum power:0.5 --target-excess 1e-4", "--dim 8 --target-excess 1e-4", "--label-noise 2 --target-excess 1e-3"] {
+    for problem in [
+        "--spectrum power:0.5 --target-excess 1e-4",
+        "--dim 8 --target-excess 1e-4",
+        "--label-noise 2 --target-excess 1e-3",
+    ] {
         let constant = json(&format!("sweep {problem} --batch 16,64"));
-        let (steered, thrifty) = (end(&format!("{RULE} {problem}")), &constant["most_data_efficient"]);
-        assert!(number(&steered["examples"]) < number(&thrifty["examples"]), "{problem}: {steered} against {thrifty}");
+        let (steered, thrifty) =
+            (end(&format!("{RULE} {problem}")), &constant["most_data_efficient"]);
+        assert!(
+            number(&steered["examples"]) < number(&thrifty["examples"]),
+            "{problem}: {steered} against {thrifty}"
+        );
     }
 }
 
 #[test]
 fn lowering_the_rate_by_snr_keeps_improving_for_every_seed() {
     for flags in ["--seed 0", "--seed 1", "--seed 2", "--seed 3", "--seed 4", "--momentum 0.9"] {
-        let result = json(&format!("train --batch 16 --lr-schedule snr --steps 20000 --log-every 2000 {flags}"));
-        let excess = |step| number(&list(&result["trace"]).iter().find(|row| row["step"] == step).unwrap()["excess"]);
+        let result = json(&format!(
+            "train --batch 16 --lr-schedule snr --steps 20000 --log-every 2000 {flags}"
+        ));
+        let excess = |step| {
+            number(
+                &list(&result["trace"]).iter().find(|row| row["step"] == step).unwrap()["excess"],
+            )
+        };
         // No estimator beats d·s²/2n, which is 0.25/t here.
-        assert!(excess(2000) < 4.0 / 2000.0 && excess(20_000) < 4.0 / 20_000.0, "{flags}: {} and {}", excess(2000), excess(20_000));
+        assert!(
+            excess(2000) < 4.0 / 2000.0 && excess(20_000) < 4.0 / 20_000.0,
+            "{flags}: {} and {}",
+            excess(2000),
+            excess(20_000)
+        );
     }
 }
 
 #[test]
 fn with_both_rules_the_batch_rises_and_then_the_rate_falls() {
-    let result = json("train --batch 16 --batch-schedule snr --max-batch 128 --lr-schedule snr --momentum 0.5 --steps 2000 --replicas 4");
-    let mut decisions: Vec<&str> = list(&result["trace"]).iter().filter_map(|row| row["decision"].as_str()).collect();
+    let result = json(
+        "train --batch 16 --batch-schedule snr --max-batch 128 --lr-schedule snr --momentum 0.5 --steps 2000 --replicas 4",
+    );
+    let mut decisions: Vec<&str> =
+        list(&result["trace"]).iter().filter_map(|row| row["decision"].as_str()).collect();
     decisions.dedup();
     assert_eq!(decisions, ["raise_batch", "lower_rate"]);
     assert!(number(&last(&result["trace"])["excess"]) < 1e-4);
@@ -78,6 +100,11 @@ fn only_robbins_monro_rates_converge() {
     let [hovers, converges, stalls] = [0, 2, 4].map(|place| &variants[place]);
     assert!(fall(hovers) > 0.85 && fall(converges) < 0.2 && fall(stalls) > 0.9);
     assert!(number(&last(&stalls["trace"])["excess"]) > 0.05);
-    let met: Vec<bool> = variants.iter().map(|variant| variant["robbins_monro"].as_object().unwrap().values().all(|holds| holds == true)).collect();
+    let met: Vec<bool> = variants
+        .iter()
+        .map(|variant| {
+            variant["robbins_monro"].as_object().unwrap().values().all(|holds| holds == true)
+        })
+        .collect();
     assert_eq!(met, [false, false, true, true, false]);
 }

@@ -60,8 +60,13 @@ impl Desk {
 }
 
 pub fn ended(output: Output, code: i32) -> [String; 2] {
-    let texts = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    assert!(output.status.code() == Some(code) && !texts[1].contains("panicked"), "{}: {texts:?}", output.status);
+    let texts =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(
+        output.status.code() == Some(code) && !texts[1].contains("panicked"),
+        "{}: {texts:?}",
+        output.status
+    );
     texts
 }
 
@@ -81,7 +86,10 @@ pub fn number(value: &Value) -> f64 {
 /// A list that is not empty, so that a loop over it checks something.
 #[track_caller]
 pub fn list(value: &Value) -> &[Value] {
-    value.as_array().filter(|list| !list.is_empty()).unwrap_or_else(|| panic!("{value} has no items"))
+    value
+        .as_array()
+        .filter(|list| !list.is_empty())
+        .unwrap_or_else(|| panic!("{value} has no items"))
 }
 
 pub fn last(value: &Value) -> &Value {
@@ -90,7 +98,10 @@ pub fn last(value: &Value) -> &Value {
 
 #[track_caller]
 pub fn assert_near(value: &Value, expected: f64, share: f64) {
-    assert!((number(value) / expected - 1.0).abs() <= share, "{value} is not within {share} of {expected}");
+    assert!(
+        (number(value) / expected - 1.0).abs() <= share,
+        "{value} is not within {share} of {expected}"
+    );
 }
 
 /// `row[key]` must be within so many standard errors of `expected`, going by its own interval.
@@ -99,7 +110,11 @@ pub fn assert_agrees(row: &Value, key: &str, expected: f64, errors: f64) {
     let bounds = &row[format!("{key}_ci")];
     let error = (number(&bounds[1]) - number(&bounds[0])) / (2.0 * 1.96);
     let miss = (number(&row[key]) - expected).abs();
-    assert!(miss <= errors * error + 1e-5 * expected.abs(), "{key} is {} errors from {expected} in {row}", miss / error);
+    assert!(
+        miss <= errors * error + 1e-5 * expected.abs(),
+        "{key} is {} errors from {expected} in {row}",
+        miss / error
+    );
 }
 
 /// A document without its timings, or what follows from them.
@@ -118,7 +133,9 @@ pub fn untimed(mut value: Value) -> Value {
 /// Waits until a checkpoint holds more than its fingerprint.
 pub fn await_progress(checkpoint: &Path) {
     let started = Instant::now();
-    while !std::fs::read(checkpoint).is_ok_and(|bytes| bytes.windows(8).any(|word| word == b"checksum")) {
+    while !std::fs::read(checkpoint)
+        .is_ok_and(|bytes| bytes.windows(8).any(|word| word == b"checksum"))
+    {
         assert!(started.elapsed() < Duration::from_secs(120), "no checkpoint appeared");
         std::thread::sleep(Duration::from_millis(10));
     }

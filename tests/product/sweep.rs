@@ -9,12 +9,16 @@ fn steps_to_target_match_the_reference_and_the_recommendation_works() {
         assert_near(&best["steps"], steps, 0.15);
     }
     let knee = number(&result["critical_batch"]);
-    assert!(number(&result["critical_batch_ci"][0]) < knee && knee < number(&result["critical_batch_ci"][1]));
+    assert!(
+        number(&result["critical_batch_ci"][0]) < knee
+            && knee < number(&result["critical_batch_ci"][1])
+    );
     assert_near(&result["critical_batch"], 13_822.0 / 36.0, 0.25);
     assert!(number(&result["looser_targets"][0]["critical_batch"]) < knee / 2.0);
     assert!(list(&result["cells"]).iter().any(|cell| cell["status"] == "diverged"));
     for key in ["recommended", "most_data_efficient"] {
-        let pasted = json(result[key]["command"].as_str().unwrap().strip_prefix("noisescale ").unwrap());
+        let pasted =
+            json(result[key]["command"].as_str().unwrap().strip_prefix("noisescale ").unwrap());
         assert_eq!(pasted["status"], "reached");
         assert_near(&last(&pasted["trace"])["step"], number(&result[key]["steps"]), 0.3);
     }
@@ -22,11 +26,22 @@ fn steps_to_target_match_the_reference_and_the_recommendation_works() {
 
 #[test]
 fn other_problems_come_as_close_to_the_best_predicted_steps() {
-    for flags in ["--spectrum flat --dim 17", "--spectrum power:2 --dim 12 --label-noise 1 --momentum 0.5", "--quadratic --dim 20 --target-excess 0.02"] {
+    for flags in [
+        "--spectrum flat --dim 17",
+        "--spectrum power:2 --dim 12 --label-noise 1 --momentum 0.5",
+        "--quadratic --dim 20 --target-excess 0.02",
+    ] {
         let result = json(&format!("sweep --batch 8,128 --replicas 64 {flags}"));
         for best in list(&result["best"]) {
-            let column = list(&result["cells"]).iter().filter(|cell| cell["batch"] == best["batch"]);
-            assert_near(&best["steps"], column.filter_map(|cell| cell["steps_theory"].as_f64()).fold(f64::INFINITY, f64::min), 0.15);
+            let column =
+                list(&result["cells"]).iter().filter(|cell| cell["batch"] == best["batch"]);
+            assert_near(
+                &best["steps"],
+                column
+                    .filter_map(|cell| cell["steps_theory"].as_f64())
+                    .fold(f64::INFINITY, f64::min),
+                0.15,
+            );
         }
         assert_eq!(result["warnings"].as_array().unwrap().len(), 0);
     }
@@ -42,7 +57,9 @@ fn noise_scales_start_at_their_reference_values() {
 
 #[test]
 fn another_machines_costs_move_the_recommendation() {
-    let fastest = |cost| json(&format!("sweep --dim 8 --batch 4,1024 --step-cost {cost}"))["recommended"].clone();
+    let fastest = |cost| {
+        json(&format!("sweep --dim 8 --batch 4,1024 --step-cost {cost}"))["recommended"].clone()
+    };
     let (by_step, by_example) = (fastest("1,0"), fastest("0,1"));
     assert_eq!((&by_step["batch"], &by_example["batch"]), (&1024.into(), &4.into()));
     assert_eq!(number(&by_step["seconds"]), number(&by_step["steps"]));
@@ -50,15 +67,32 @@ fn another_machines_costs_move_the_recommendation() {
 
 #[test]
 fn a_narrow_grid_is_called_narrow_and_a_wild_one_fails() {
-    assert!(json("sweep --dim 8 --batch 256 --lr 0.1,0.2")["warnings"][0].as_str().unwrap().contains("too narrow"));
-    assert!(Desk::new().run("sweep --dim 8 --batch 4 --lr 9,20", 1)[0].contains("Every setting diverged"));
+    assert!(
+        json("sweep --dim 8 --batch 256 --lr 0.1,0.2")["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("too narrow")
+    );
+    assert!(
+        Desk::new().run("sweep --dim 8 --batch 4 --lr 9,20", 1)[0]
+            .contains("Every setting diverged")
+    );
 }
 
 #[test]
 fn every_schedule_can_be_swept_and_pasted() {
-    for flags in ["--lr-schedule cosine", "--lr-schedule power:0.75,20", "--average", "--batch-schedule snr", "--lr-schedule snr", "--loss logistic"] {
+    for flags in [
+        "--lr-schedule cosine",
+        "--lr-schedule power:0.75,20",
+        "--average",
+        "--batch-schedule snr",
+        "--lr-schedule snr",
+        "--loss logistic",
+    ] {
         let result = json(&format!("sweep --dim 8 --batch 32 --step-cost 1,0 {flags}"));
-        let pasted = json(result["recommended"]["command"].as_str().unwrap().strip_prefix("noisescale ").unwrap());
+        let pasted = json(
+            result["recommended"]["command"].as_str().unwrap().strip_prefix("noisescale ").unwrap(),
+        );
         assert_eq!(pasted["status"], "reached", "{flags}");
         assert_near(&last(&pasted["trace"])["step"], number(&result["recommended"]["steps"]), 0.35);
     }
@@ -68,10 +102,16 @@ fn every_schedule_can_be_swept_and_pasted() {
 fn a_study_writes_a_fresh_folder_whose_config_repeats_it() {
     let desk = Desk::new();
     let [summary, _] = desk.run("study --dim 8", 0);
-    assert!(summary.lines().count() <= 50 && summary.lines().all(|line| line.chars().count() <= 100), "{summary}");
+    assert!(
+        summary.lines().count() <= 50 && summary.lines().all(|line| line.chars().count() <= 100),
+        "{summary}"
+    );
     assert!(summary.lines().last().unwrap().contains("wins"));
     let first = parse(&desk.read("noisescale-study-1/result.json"));
     assert_eq!(list(&first["schedules"]["variants"]).len(), 5);
     assert_eq!(untimed(desk.json("study --config noisescale-study-1/config.toml")), untimed(first));
-    assert!(desk.read("noisescale-study-2/trace.csv").starts_with("step,examples,batch,lr,loss,excess,excess_low,excess_high,"));
+    assert!(
+        desk.read("noisescale-study-2/trace.csv")
+            .starts_with("step,examples,batch,lr,loss,excess,excess_low,excess_high,")
+    );
 }

@@ -18,23 +18,39 @@ fn assert_follows_theory(flags: &str) -> Value {
 
 #[test]
 fn mean_curves_end_at_the_reference_values() {
-    for (flags, excess) in [("--lr 0.1 --batch 1", 0.128_183_4), ("--lr 0.3 --batch 4", 0.020_353_5), ("--lr 0.05 --batch 4 --momentum 0.9", 0.040_821_5)] {
-        let result = assert_follows_theory(&format!("--dim 8 --steps 50 --replicas 8192 --probe-examples 256 --log-every 10 {flags}"));
+    for (flags, excess) in [
+        ("--lr 0.1 --batch 1", 0.128_183_4),
+        ("--lr 0.3 --batch 4", 0.020_353_5),
+        ("--lr 0.05 --batch 4 --momentum 0.9", 0.040_821_5),
+    ] {
+        let result = assert_follows_theory(&format!(
+            "--dim 8 --steps 50 --replicas 8192 --probe-examples 256 --log-every 10 {flags}"
+        ));
         assert_near(&last(&result["trace"])["excess_theory"], excess, 1e-5);
     }
 }
 
 #[test]
 fn theory_follows_schedules_warmup_and_l2() {
-    assert_follows_theory("--dim 5 --steps 60 --replicas 2048 --lr 0.2 --batch 3 --l2 0.1 --momentum 0.5 --warmup 7 --lr-schedule cosine --batch-schedule linear:40");
-    assert_follows_theory("--quadratic --dim 33 --steps 60 --replicas 2048 --lr 0.5 --batch 7 --lr-schedule step:0.5,20 --noise-shape hessian");
+    assert_follows_theory(
+        "--dim 5 --steps 60 --replicas 2048 --lr 0.2 --batch 3 --l2 0.1 --momentum 0.5 --warmup 7 --lr-schedule cosine --batch-schedule linear:40",
+    );
+    assert_follows_theory(
+        "--quadratic --dim 33 --steps 60 --replicas 2048 --lr 0.5 --batch 7 --lr-schedule step:0.5,20 --noise-shape hessian",
+    );
 }
 
 #[test]
 fn sizes_past_the_software_loop_cap_follow_theory() {
-    assert_follows_theory("--dim 8 --lr 2e-5 --batch 2 --steps 200_000 --replicas 32 --log-every 50_000 --probe-examples 2048");
-    assert_follows_theory("--dim 8 --lr 1 --batch 1e6 --steps 2 --replicas 16 --probe-examples 2048");
-    assert_follows_theory("--dim 5000 --lr 0.1 --batch 33 --steps 20 --replicas 24 --log-every 10 --probe-examples 256");
+    assert_follows_theory(
+        "--dim 8 --lr 2e-5 --batch 2 --steps 200_000 --replicas 32 --log-every 50_000 --probe-examples 2048",
+    );
+    assert_follows_theory(
+        "--dim 8 --lr 1 --batch 1e6 --steps 2 --replicas 16 --probe-examples 2048",
+    );
+    assert_follows_theory(
+        "--dim 5000 --lr 0.1 --batch 33 --steps 20 --replicas 24 --log-every 10 --probe-examples 256",
+    );
 }
 
 #[test]
@@ -45,8 +61,13 @@ fn there_is_no_false_floor_from_rounding() {
 
 #[test]
 fn logging_changes_no_number_and_the_seed_does() {
-    let end = |flags: &str| last(&json(&format!("train --steps 300 --replicas 7 --batch 5 --lr 0.1 {flags}"))["trace"]).clone();
-    for schedule in ["--momentum 0.5 --average", "--batch-schedule snr --max-batch 64 --lr-schedule snr"] {
+    let end = |flags: &str| {
+        last(&json(&format!("train --steps 300 --replicas 7 --batch 5 --lr 0.1 {flags}"))["trace"])
+            .clone()
+    };
+    for schedule in
+        ["--momentum 0.5 --average", "--batch-schedule snr --max-batch 64 --lr-schedule snr"]
+    {
         assert_eq!(end(schedule), end(&format!("{schedule} --log-every 7")));
     }
     assert_ne!(end(""), end("--seed 1"));
@@ -57,14 +78,24 @@ fn divergence_names_its_step_and_a_rate_that_works() {
     let desk = Desk::new();
     let result = parse(&desk.run("train --lr 3 --batch 4 --json", 1)[0]);
     let divergence = &result["divergence"];
-    assert_eq!((&result["status"], &last(&result["trace"])["step"], &result["model"]), (&"diverged".into(), &divergence["step"], &Value::Null));
-    assert!(desk.run("train --lr 3 --batch 4", 1)[0].contains(&format!("step {}", divergence["step"])));
-    assert_eq!(desk.json(&format!("train --lr {} --batch 4", divergence["stable_lr"]))["status"], "completed");
+    assert_eq!(
+        (&result["status"], &last(&result["trace"])["step"], &result["model"]),
+        (&"diverged".into(), &divergence["step"], &Value::Null)
+    );
+    assert!(
+        desk.run("train --lr 3 --batch 4", 1)[0].contains(&format!("step {}", divergence["step"]))
+    );
+    assert_eq!(
+        desk.json(&format!("train --lr {} --batch 4", divergence["stable_lr"]))["status"],
+        "completed"
+    );
 }
 
 #[test]
 fn epochs_count_examples_and_lower_the_floor() {
-    let end = |sampling| last(&json(&format!("train --examples 256 --dim 8 --batch 16 --lr 0.05 --epochs 100 --replicas 64 --sampling {sampling}"))["trace"]).clone();
+    let end = |sampling| {
+        last(&json(&format!("train --examples 256 --dim 8 --batch 16 --lr 0.05 --epochs 100 --replicas 64 --sampling {sampling}"))["trace"]).clone()
+    };
     let (epoch, subset) = (end("epoch"), end("subset"));
     assert_eq!((&epoch["examples"], &epoch["excess_theory"]), (&25_600.into(), &Value::Null));
     assert!(number(&epoch["excess"]) < number(&subset["excess"]) / 3.0);
@@ -72,19 +103,28 @@ fn epochs_count_examples_and_lower_the_floor() {
 
 #[test]
 fn logistic_loss_converges_and_separable_labels_are_explained() {
-    let result = json("train --loss logistic --dim 4 --examples 2000 --batch 2000 --steps 3000 --momentum 0.9");
+    let result = json(
+        "train --loss logistic --dim 4 --examples 2000 --batch 2000 --steps 3000 --momentum 0.9",
+    );
     assert!(number(&last(&result["trace"])["excess"]).abs() < 1e-9);
     let far = json("train --loss logistic --spectrum 1e6,1e6 --l2 1e-3 --lr 1 --steps 50");
     assert!(number(&last(&far["trace"])["loss"]) > 0.0);
     for rows in ["1e9", "200"] {
-        assert!(Desk::new().refusal(&format!("train --loss logistic --label-noise 0 --examples {rows}")).contains("--l2"));
+        assert!(
+            Desk::new()
+                .refusal(&format!("train --loss logistic --label-noise 0 --examples {rows}"))
+                .contains("--l2")
+        );
     }
 }
 
 #[test]
-fn the_extremes_of_size_run() {
-    for flags in ["--dim 16384 --batch 3 --steps 2", "--dim 1 --replicas 1048576 --batch 1 --steps 2", "--examples 2 --dim 1 --batch 2 --steps 2"] {
-        let result = json(&format!("train {flags}"));
-        assert!(number(&last(&result["trace"])["excess"]) < number(&result["trace"][0]["excess"]), "{flags}");
+fn the_extremes_of_size_follow_theory() {
+    for flags in ["--dim 16384 --batch 3 --replicas 64", "--dim 1 --batch 1 --replicas 1048576"] {
+        let result = json(&format!("train --steps 2 {flags}"));
+        let end = last(&result["trace"]);
+        assert_agrees(end, "excess", number(&end["excess_theory"]), 4.0);
     }
+    let two_rows = json("train --examples 2 --dim 1 --batch 2 --steps 9");
+    assert!(number(&last(&two_rows["trace"])["excess"]) < 1e-12);
 }

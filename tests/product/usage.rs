@@ -31,7 +31,15 @@ fn bad_flags_are_refused_by_name() {
 #[test]
 fn a_flag_that_would_be_ignored_is_an_error() {
     let desk = Desk::new();
-    for words in ["variance --lr 0.1", "floor --average", "train --gradient-noise 2", "train --max-batch 64", "train --holdout 0.2", "train --quadratic --l2 1", "train --data sample.csv --dim 3"] {
+    for words in [
+        "variance --lr 0.1",
+        "floor --average",
+        "train --gradient-noise 2",
+        "train --max-batch 64",
+        "train --holdout 0.2",
+        "train --quadratic --l2 1",
+        "train --data sample.csv --dim 3",
+    ] {
         let flag = words.rsplit(' ').find(|word| word.starts_with("--")).unwrap();
         assert!(desk.refusal(words).contains(flag), "{words}");
     }
@@ -42,7 +50,10 @@ fn flags_override_a_config_file_and_its_variants() {
     let desk = Desk::new();
     desk.write("job.toml", "dim = 3\nsteps = 9\n[[variant]]\nname = 'a'\nsteps = 7\n[[variant]]\nname = 'b'\nbatch = 2\n");
     let result = desk.json("train --config job.toml --steps 5");
-    assert!(result["config"]["dim"] == 3 && list(&result["variants"]).iter().all(|variant| last(&variant["trace"])["step"] == 5));
+    assert!(
+        result["config"]["dim"] == 3
+            && list(&result["variants"]).iter().all(|variant| last(&variant["trace"])["step"] == 5)
+    );
     desk.write("job.toml", "stpes = 9");
     assert!(desk.refusal("train --config job.toml").contains("stpes"));
 }
@@ -50,9 +61,19 @@ fn flags_override_a_config_file_and_its_variants() {
 #[test]
 fn every_document_has_the_common_keys_and_pipes_get_nothing_else() {
     let desk = Desk::new();
-    for words in ["train --steps 1", "adapters", "export --examples 5 --out rows", "bench --dim 5 --workload single-32,sigma2 --source generated"] {
+    for words in [
+        "train --steps 1",
+        "adapters",
+        "export --examples 5 --out rows",
+        "bench --dim 5 --workload single-32,sigma2 --source generated",
+    ] {
         let [stdout, stderr] = desk.run(&format!("{words} --json"), 0);
-        assert!(["format_version", "config", "adapter", "timing", "warnings"].iter().all(|key| !parse(&stdout)[key].is_null()), "{words}");
+        assert!(
+            ["format_version", "config", "adapter", "timing", "warnings"]
+                .iter()
+                .all(|key| !parse(&stdout)[key].is_null()),
+            "{words}"
+        );
         assert_eq!(stderr, "");
     }
 }
@@ -61,7 +82,10 @@ fn every_document_has_the_common_keys_and_pipes_get_nothing_else() {
 fn help_has_examples_and_completions_have_flags() {
     let desk = Desk::new();
     for command in noisescale::settings::Command::ALL {
-        assert!(desk.run(&format!("{} --help", command.name()), 0)[0].contains(&format!("\n  noisescale {}", command.name())));
+        assert!(
+            desk.run(&format!("{} --help", command.name()), 0)[0]
+                .contains(&format!("\n  noisescale {}", command.name()))
+        );
     }
     assert!(desk.run("completions bash", 0)[0].contains("--target-excess"));
 }

@@ -2,7 +2,11 @@ use crate::support::*;
 
 /// σ² at θ = 0 of exported rows, from its definition.
 fn sigma2_of(csv: &str) -> f64 {
-    let rows: Vec<Vec<f64>> = csv.lines().skip(1).map(|line| line.split(',').map(|cell| cell.parse().unwrap()).collect()).collect();
+    let rows: Vec<Vec<f64>> = csv
+        .lines()
+        .skip(1)
+        .map(|line| line.split(',').map(|cell| cell.parse().unwrap()).collect())
+        .collect();
     let (count, dim) = (rows.len() as f64, rows[0].len() - 1);
     let variance = |j: usize| {
         let gradients = || rows.iter().map(|row| -row[dim] * row[j]);
@@ -51,7 +55,8 @@ fn at_the_optimum_the_snr_is_unresolved() {
 
 #[test]
 fn injected_noise_has_its_stated_variance() {
-    let result = json("variance --quadratic --dim 4 --gradient-noise 2 --noise-shape hessian --batch 1,1e6");
+    let result =
+        json("variance --quadratic --dim 4 --gradient-noise 2 --noise-shape hessian --batch 1,1e6");
     for row in list(&result["rows"]) {
         assert_agrees(row, "variance", 4.0 * 25.0 / 12.0 / number(&row["batch"]), 4.0);
     }
@@ -61,10 +66,22 @@ fn injected_noise_has_its_stated_variance() {
 fn intervals_cover_the_truth_nineteen_times_in_twenty() {
     let (gpu, mut covered) = (noisescale::Gpu::open(None).unwrap(), [0, 0]);
     for seed in 0..200 {
-        let config = noisescale::Config { dim: Some(8), batch: vec![1, 16], probe_examples: Some(1 << 14), seed: Some(seed), ..Default::default() };
+        let config = noisescale::Config {
+            dim: Some(8),
+            batch: vec![1, 16],
+            probe_examples: Some(1 << 14),
+            seed: Some(seed),
+            ..Default::default()
+        };
         let result = noisescale::Job::new(config).gpu(gpu.clone()).variance().unwrap().result;
-        let covers = |bounds: Option<[f64; 2]>, truth| usize::from(bounds.is_some_and(|[low, high]| (low..=high).contains(&truth)));
-        covered[0] += result.rows.iter().map(|row| covers(row.variance_ci, 9.593_634 / row.batch as f64)).sum::<usize>();
+        let covers = |bounds: Option<[f64; 2]>, truth| {
+            usize::from(bounds.is_some_and(|[low, high]| (low..=high).contains(&truth)))
+        };
+        covered[0] += result
+            .rows
+            .iter()
+            .map(|row| covers(row.variance_ci, 9.593_634 / row.batch as f64))
+            .sum::<usize>();
         covered[1] += covers(result.sigma2_ci, 9.593_634) + covers(result.grad_norm2_ci, 1.527_422);
     }
     // 380 of 400, with a standard error of 4.4.

@@ -9,7 +9,8 @@ use crate::numeric::Estimate;
 fn evaluate(rows: u64, sampler: Sampler, count: u32, expression: &str) -> Vec<[u32; 4]> {
     let (driver, problem) = (driver(None), population(rows, 1));
     let (gpu, engine) = (&driver.gpu, engine(&driver, &problem));
-    let frame = engine.start(Start { sampler, ..plain(1) }).unwrap().frame;
+    let mut frame = engine.start(Start { sampler, ..plain(1) }).unwrap().frame;
+    frame.kernel.drawing = Drawing::Overlapped;
     let entry = format!(
         "@compute @workgroup_size(64) fn test(@builtin(global_invocation_id) id: vec3u) {{ order = order_in; let i = id.x; records[i] = {expression}; }}"
     );
@@ -85,10 +86,34 @@ fn threefry_gives_the_published_answers() {
 }
 
 #[test]
+fn normals_follow_the_box_muller_formula() {
+    let bits = "(threefry(vec4u(i), order.key) >> vec4u(i % 32u, 0u, 0u, 0u))";
+    let [bits, normals] =
+        [bits.into(), format!("bitcast<vec4u>(normals(inject(Words(), {bits}))[0])")]
+            .map(|expression| evaluate(9, Sampler::Subset, 1 << 16, &expression));
+    // Vulkan promises a GPU's own sin and cos to 2⁻¹¹.
+    let tolerance = if driver(None).gpu.adapter().software { 2e-6 } else { 1e-3 };
+    for ([size, turn, ..], [cosine, sine, ..]) in bits.into_iter().zip(normals) {
+        let uniform = f64::from((size >> 1) as f32 + 0.5) / 2f64.powi(31);
+        let angle =
+            (f64::from(turn as i32) / 2f64.powi(32) + f64::from(size & 1)) * std::f64::consts::PI;
+        let radius = (-2.0 * uniform.ln()).sqrt();
+        let miss = |z: u32, unit: f64| (f64::from(f32::from_bits(z)) - radius * unit).abs();
+        assert!(
+            miss(cosine, angle.cos()).max(miss(sine, angle.sin())) < tolerance * radius.max(1.0)
+        );
+    }
+}
+
+#[test]
 fn normals_are_finite_at_the_extremes_and_have_gaussian_moments() {
     let draws = |bits: &str, count| -> Vec<f64> {
-        let quads =
-            evaluate(9, Sampler::Subset, count, &format!("bitcast<vec4u>(normals({bits}))"));
+        let quads = evaluate(
+            9,
+            Sampler::Subset,
+            count,
+            &format!("bitcast<vec4u>(normals(inject(Words(), {bits}))[0])"),
+        );
         quads.iter().flatten().map(|&bits| f32::from_bits(bits).into()).collect()
     };
     assert!(draws("vec4u(i / 2u, i << 26u, ~(i / 2u), ~i)", 64).iter().all(|z| z.abs() < 7.0));
@@ -118,7 +143,7 @@ fn every_ordered_pair_of_rows_is_equally_likely() {
             rows as u64,
             Sampler::Subset,
             1 << 20,
-            "vec4u(permute(0u, threefry(vec4u(i), order.key)), permute(2u, threefry(vec4u(i), order.key)), 0u, 0u)",
+            "permute(vec4u(0u, 2u, 0u, 0u), threefry(vec4u(i), order.key))",
         );
         assert!(pairs.iter().all(|pair| pair[0] != pair[1]));
         assert_uniform(
@@ -138,9 +163,11 @@ fn huge_datasets_are_sampled_evenly() {
         (4_200_000_000, Sampler::Subset),
     ] {
         let row = |position| {
-            format!("sample_row(step_of(Segment(i, 1u, 2u, 0.0, 0u, 0u, 0u), 0u), {position})")
+            format!(
+                "sample_rows(step_of(Segment(i, 1u, 2u, 0.0, 0u, 0u, 0u), 0u), vec4u({position})).x"
+            )
         };
-        let batch = "sample_row(step_of(Segment(), 0u), i)";
+        let batch = "sample_rows(step_of(Segment(), 0u), vec4u(i)).x";
         let drawn = evaluate(
             rows,
             sampler,

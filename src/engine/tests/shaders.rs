@@ -30,6 +30,7 @@ fn kernel(feed: Feed, subgroup: u32, extras: bool) -> Kernel {
     Kernel {
         layout,
         subgroup,
+        software: subgroup == 1,
         feed,
         dim: 33,
         packed: 1,
@@ -37,6 +38,7 @@ fn kernel(feed: Feed, subgroup: u32, extras: bool) -> Kernel {
         ridge: extras,
         sampler: Sampler::Subset,
         feistel_pairs: 4,
+        drawing: if extras { Drawing::Overlapped } else { Drawing::Shared },
         keeps,
     }
 }

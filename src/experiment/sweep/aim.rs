@@ -87,7 +87,7 @@ fn batches(lab: &Lab, plan: &Plan, target: f64) -> Vec<(u64, f64)> {
     {
         let steps = outlook(lab, plan, batch, target).1;
         costs.push((batch, steps * step_cells(lab, plan, batch)));
-        past_the_knee += usize::from(steps <= 1.2 * fewest_steps);
+        past_the_knee += usize::from(steps <= 1.35 * fewest_steps);
         if past_the_knee >= 2 && costs.len() >= FEWEST_BATCHES {
             break;
         }

@@ -166,7 +166,7 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Sweep> {
     let looser_targets = if critical.knee == Knee::TooFewPoints {
         Vec::new()
     } else {
-        looser_targets(lab, config, &plan, target)?
+        looser_targets(lab, config, &plan, critical)?
     };
     let failed = cells.iter().all(|cell| cell.status == Status::Diverged);
     Ok(Sweep {
@@ -217,20 +217,25 @@ fn critical_batch(target: f64, columns: &[Column]) -> CriticalBatch {
     CriticalBatch::fit(target, &columns.iter().filter_map(point).collect::<Vec<_>>())
 }
 
+/// A looser target has a smaller critical batch size, so each leaves out the batches well past the last.
 fn looser_targets(
     lab: &Lab,
     config: &Config,
     plan: &Plan,
-    target: f64,
+    mut fit: CriticalBatch,
 ) -> Result<Vec<CriticalBatch>> {
-    let mut fits = Vec::new();
+    let (mut config, mut fits) = (config.clone(), Vec::new());
     for target in LOOSER
-        .map(|multiple| multiple * target)
+        .map(|multiple| multiple * fit.target_excess)
         .into_iter()
         .filter(|&target| target <= lab.problem.start_excess() / 2.0)
     {
-        let columns = columns(lab, config, plan, target, |_| Ok(()))?;
-        fits.extend((!lab.interrupted.get()).then(|| critical_batch(target, &columns)));
+        let wanted = config.batch.partition_point(|&batch| {
+            fit.critical_batch.is_none_or(|knee| batch as f64 <= 3.0 * knee)
+        });
+        config.batch.truncate(wanted.max(5));
+        fit = critical_batch(target, &columns(lab, &config, plan, target, |_| Ok(()))?);
+        fits.extend((!lab.interrupted.get()).then_some(fit));
     }
     Ok(fits)
 }
