@@ -56,16 +56,17 @@ pub(super) enum Drawing {
 
 impl Drawing {
     pub fn choose(layout: Layout, batch: u64, software: bool) -> Self {
-        match batch.div_ceil(layout.examples.into()) {
-            ..=1 => Self::Single,
-            each if software
-                && layout.rates == 1
-                && layout.features <= 2
-                && each >= u64::from(3 * layout.features) =>
-            {
-                Self::Overlapped
-            }
-            _ => Self::Shared,
+        let each = batch.div_ceil(layout.examples.into());
+        if software
+            && layout.rates == 1
+            && layout.features <= 2
+            && each >= u64::from(3 * layout.features)
+        {
+            Self::Overlapped
+        } else if layout.features > 1 && (each > 1 || layout.rates > 1) {
+            Self::Shared
+        } else {
+            Self::Single
         }
     }
 }

@@ -186,8 +186,7 @@ impl Engine<'_> {
         let each = examples.div_ceil(groups as u64);
         let groups = examples.div_ceil(each) as usize;
         let sampler = if stored { Sampler::InOrder } else { Sampler::Subset };
-        let mut runs =
-            self.start_probe([deltas, centres], groups, sampler, Stream::Probe(step), 1024)?;
+        let mut runs = self.start_probe([deltas, centres], groups, sampler, Stream::Probe(step))?;
         // A landscape draws once for a whole batch, so there each example is a step of its own.
         let (batch, steps) = if rows.is_some() { (each, 1) } else { (1, each) };
         if rows.is_some() {
@@ -228,13 +227,7 @@ impl Engine<'_> {
         let sampler =
             if sampling == Sampling::Replacement { Sampler::Replacement } else { Sampler::Subset };
         Ok(BatchSpread {
-            runs: self.start_probe(
-                [delta, centre],
-                256,
-                sampler,
-                Stream::Variance(batch),
-                batch,
-            )?,
+            runs: self.start_probe([delta, centre], 256, sampler, Stream::Variance(batch))?,
             batch,
         })
     }
@@ -245,10 +238,10 @@ impl Engine<'_> {
         groups: usize,
         sampler: Sampler,
         stream: Stream,
-        batch: u64,
     ) -> Result<Runs> {
         let dim = self.problem.dim();
-        // One layout for any number of points, so that a job compiles one probe.
+        // One shape for any points and batch, so that a job compiles one probe.
+        let batch = 1024;
         let shape = super::JobShape { dim, replicas: 256, rates: 1, batch };
         let mut runs = self.start(Start {
             replicas: deltas.len() / dim * groups,

@@ -101,8 +101,10 @@ impl<'a> Plan<'a> {
     pub fn start<'r>(&self, rates: &'r [f64]) -> Start<'r> {
         let schedule = &self.schedule;
         let fixed = schedule.batch_schedule == BatchSchedule::Constant && schedule.custom.is_none();
-        // A subset of one is a single uniform draw, which needs no permutation.
-        let single = fixed && schedule.batch == 1 && self.sampling == Sampling::Subset;
+        // A subset of one is a single uniform draw, which needs no permutation. Where rates share the
+        // draw, that saves less than another shader costs.
+        let single =
+            fixed && rates.len() == 1 && schedule.batch == 1 && self.sampling == Sampling::Subset;
         Start {
             replicas: self.replicas,
             rates,

@@ -37,7 +37,11 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Study> {
     let mut swept = config.only_for(Command::Sweep)?;
     let sweep = lab.unless_interrupted(sweep::run(lab, &mut swept))?;
     let race = |sweep: &Sweep| {
-        Some(schedules(lab, &swept, sweep.balanced.as_ref()?, sweep.critical.target_excess))
+        // At a quarter of the critical batch size a constant η wastes few examples, so it is a fair rival.
+        let quarter = sweep.balanced.as_ref()?.batch / 4;
+        let baseline =
+            sweep.best.iter().rfind(|best| best.batch <= quarter).or(sweep.best.first())?;
+        Some(schedules(lab, &swept, baseline, sweep.critical.target_excess))
     };
     let schedules = lab.unless_interrupted(sweep.as_ref().and_then(race).transpose())?.flatten();
     let statuses =
@@ -70,10 +74,10 @@ fn training(lab: &Lab, config: &Config) -> Result<Config> {
     Ok(config)
 }
 
-/// Each schedule takes its batch size and its pace from `balanced`, and gets its own best η. The SNR
+/// Each schedule takes its batch size and its pace from `baseline`, and gets its own best η. The SNR
 /// rule is there to save tuning, so it gets none.
-fn schedules(lab: &Lab, swept: &Config, balanced: &BestSetting, target: f64) -> Result<Comparison> {
-    let (batch, pace) = (balanced.batch, balanced.steps.div_ceil(4));
+fn schedules(lab: &Lab, swept: &Config, baseline: &BestSetting, target: f64) -> Result<Comparison> {
+    let (batch, pace) = (baseline.batch, baseline.steps.div_ceil(4));
     let most = lab.problem.examples().unwrap_or(u32::MAX.into()).min(16 * batch);
     let steady = Config { batch: vec![batch], ..Config::default() };
     let growing = |schedule| Config {
@@ -92,7 +96,7 @@ fn schedules(lab: &Lab, swept: &Config, balanced: &BestSetting, target: f64) -> 
         average: false,
         ..swept.clone()
     };
-    base.steps = Some(8 * balanced.steps + 64);
+    base.steps = Some(8 * baseline.steps + 64);
     for (name, mut changes) in [
         ("constant η", steady.clone()),
         (

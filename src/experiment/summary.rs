@@ -98,7 +98,7 @@ impl ProblemSummary {
             Source::Generated(data, rows) => {
                 summary.description = format!(
                     "{loss} on {} generated examples: {}, label noise {}.",
-                    data.examples,
+                    shortest(data.examples),
                     shape(),
                     data.label_noise
                 );
@@ -159,6 +159,11 @@ impl ProblemSummary {
             self.influences = influences(&objective, optimum);
         }
     }
+}
+
+/// `1e9`, but `4096`.
+fn shortest(count: u64) -> String {
+    if count.is_multiple_of(100_000) { format!("{count:e}") } else { count.to_string() }
 }
 
 fn influences(objective: &RowObjective, optimum: &Optimum) -> Vec<Influence> {

@@ -25,6 +25,20 @@ impl Loss {
         }
     }
 
+    /// The sum of up to a thousand examples' losses.
+    pub(crate) fn total(self, margins: &[f64], targets: &[f64]) -> f64 {
+        let pairs = margins.iter().zip(targets);
+        if self == Self::Squared {
+            return pairs.map(|(&z, &y)| self.value(z, y)).sum();
+        }
+        // One logarithm serves them all: Σ ln(1 + e) = ln(1 + (Π(1 + e) − 1)).
+        let (linear, product) = pairs.fold((0.0, 0.0), |(linear, product), (z, y)| {
+            let odds = (-z.abs()).exp();
+            (linear + (-y * z).max(0.0), product * (1.0 + odds) + odds)
+        });
+        linear + f64::ln_1p(product)
+    }
+
     pub(crate) fn slope(self, z: f64, y: f64) -> f64 {
         match self {
             Self::Squared => z - y,

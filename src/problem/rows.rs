@@ -27,12 +27,7 @@ impl RowObjective<'_> {
         self.mean(thetas.ncols(), |sums, block| {
             let margins = block.matrix() * thetas;
             for (run, sum) in sums.iter_mut().enumerate() {
-                *sum += margins
-                    .col_as_slice(run)
-                    .iter()
-                    .zip(&block.y)
-                    .map(|(&z, &y)| self.loss.value(z, y))
-                    .sum::<f64>();
+                *sum += self.loss.total(margins.col_as_slice(run), &block.y);
             }
         })
     }

@@ -24,9 +24,12 @@ const COSTS: [(&str, &str, &str, Cost); 3] = [
 pub(super) fn findings(result: &Comparison) -> Findings {
     let (mut findings, variants) = (Findings::default(), &result.variants);
     let cells = |(variant, last): (&TrainedVariant, &TraceRow)| {
-        let (label, status) = (variant.name.clone(), name(variant.training.status));
+        let (label, status, first) =
+            (variant.name.clone(), name(variant.training.status), &variant.training.trace[0]);
         [
             label,
+            count(first.batch),
+            number(first.lr),
             status,
             count(last.step),
             count(last.examples),
@@ -36,7 +39,18 @@ pub(super) fn findings(result: &Comparison) -> Findings {
             number(last.excess_theory),
         ]
     };
-    let headers = ["schedule", "status", "steps", "examples", "time", "excess", "95%", "predicted"];
+    let headers = [
+        "schedule",
+        "B₀",
+        "η₀",
+        "status",
+        "steps",
+        "examples",
+        "time",
+        "excess",
+        "95%",
+        "predicted",
+    ];
     findings.tables.push(Table::new("Schedules", headers, ends(result).map(cells)));
     let conditions = |variant: &TrainedVariant| {
         variant.training.robbins_monro.map_or(number(None), |met| {
@@ -100,12 +114,12 @@ fn winner(result: &Comparison, unit: &str, cost: Cost) -> String {
         costs[1..].iter().find(|(name, _)| *name == result.variants[0].name).or(costs.get(1));
     let margin = match rival {
         Some(&(rival, more)) if more > 1.05 * least => {
-            format!("{rival} takes {} times as many ({})", about(more / least), amount(more))
+            format!("{rival} takes {} times that ({})", about(more / least), amount(more))
         }
         Some(&(rival, more)) => format!("{rival} is level with it ({})", amount(more)),
         None => "no other reached the target".into(),
     };
-    format!("In {unit}, {best} wins with {}; {margin}.", amount(least))
+    format!("Of the schedules, {best} wins in {unit}, with {}; {margin}.", amount(least))
 }
 
 fn lowest(result: &Comparison) -> String {

@@ -61,7 +61,8 @@ pub(super) fn findings(result: &Variance) -> Findings {
 }
 
 pub(super) fn reading(result: &Variance) -> String {
-    let slope = result.slope.map_or(String::new(), |slope| format!(", and falls as B^{slope:.3}"));
+    let slope =
+        result.slope.map_or(String::new(), |slope| format!(", with a log–log slope of {slope:.3}"));
     match worst_gap(result.rows.iter().map(|row| (row.variance, Some(row.predicted)))) {
         Some(gap) => format!(
             "Var(ĝ) is within {gap} of its prediction from σ² = {} at every B{slope}.",

@@ -1,6 +1,6 @@
 //! Numbers as people read them.
 
-use crate::numeric::Interval;
+use crate::numeric::{Interval, rounded};
 use crate::theory::Accuracy;
 
 const UNKNOWN: &str = "–";
@@ -13,7 +13,7 @@ pub(super) fn number(value: impl Into<Option<f64>>) -> String {
         size if size == 0.0 || (1e-3..1e3).contains(&size) => {
             format!("{value:.3e}").parse().unwrap_or(value).to_string()
         }
-        _ => format!("{value:.2e}"),
+        _ => format!("{:e}", rounded(value)),
     }
 }
 
@@ -88,6 +88,6 @@ mod tests {
     #[test]
     fn numbers_keep_their_size_and_few_digits() {
         let shown = [0.0, 0.052_631_6, 6.2e-12, 13_822.4, -2500.0, 1e9, f64::NAN].map(number);
-        assert_eq!(shown, ["0", "0.05263", "6.20e-12", "13,822", "-2.50e3", "1.00e9", "–"]);
+        assert_eq!(shown, ["0", "0.05263", "6.2e-12", "13,822", "-2.5e3", "1e9", "–"]);
     }
 }

@@ -8,7 +8,7 @@ use crate::numeric::rounded;
 use crate::problem::Source;
 use crate::schedule::BatchSchedule;
 
-/// Examples × features that a chosen batch size may be expected to take.
+/// A chosen target lets several batch sizes get there within this many examples × features.
 const BUDGET: f64 = 5e8;
 /// Examples × features after which a search stops allowing more steps.
 pub(super) const PATIENCE: f64 = 2e10;
@@ -44,7 +44,10 @@ pub(super) fn aim(lab: &Lab, config: &mut Config, plan: &Plan) -> Result<f64> {
             let usual = if least > 1e-6 * start { least / 100.0 } else { start / 1e3 };
             let mut target = usual.min(start / 10.0);
             while 2.0 * target <= start / 10.0
-                && batches(lab, plan, target).iter().any(|&(_, cells)| cells > BUDGET)
+                && batches(lab, plan, target)
+                    .iter()
+                    .take(FEWEST_BATCHES)
+                    .any(|&(_, cells)| cells > BUDGET)
             {
                 target *= 2.0;
             }
@@ -69,7 +72,7 @@ pub(super) fn aim(lab: &Lab, config: &mut Config, plan: &Plan) -> Result<f64> {
     Ok(target)
 }
 
-/// Doubling batch sizes, up to where they stop saving steps, each with its expected cost. Dear ones
+/// Doubling batch sizes, up to where they stop saving steps, by rising expected cost. Dear ones
 /// are left out while there are enough others.
 fn batches(lab: &Lab, plan: &Plan, target: f64) -> Vec<(u64, f64)> {
     let schedule = &plan.schedule;
@@ -93,6 +96,6 @@ fn batches(lab: &Lab, plan: &Plan, target: f64) -> Vec<(u64, f64)> {
         }
     }
     costs.sort_by(|a, b| a.1.total_cmp(&b.1));
-    costs.truncate(costs.partition_point(|&(_, cells)| cells <= BUDGET).max(FEWEST_BATCHES));
+    costs.truncate(costs.partition_point(|&(_, cells)| cells <= 3.0 * BUDGET).max(FEWEST_BATCHES));
     costs
 }
