@@ -213,6 +213,7 @@ impl<'a> Job<'a> {
         let seed = *self.config.seed.get_or_insert(0);
         (self.observer)(Progress { task: Progress::PREPARING, fraction: 0.0 });
         let described = Described::new(command, &mut self.config, self.table.take())?;
+        let read_seconds = started.elapsed().as_secs_f64();
         let driver = self.driver()?;
         let (mut config, adapter) = (self.config, driver.gpu.adapter().clone());
         let compared = self.checkpoint.is_some() || self.team.size() > 1;
@@ -245,7 +246,8 @@ impl<'a> Job<'a> {
             (Some(ProblemSummary::new(&setup, &config)), started.elapsed().as_secs_f64());
         lab.progress(command.name(), 0.0);
         let result = experiment(&lab, &mut config)?;
-        let timing = Timing { seconds: started.elapsed().as_secs_f64(), setup_seconds };
+        let timing =
+            Timing { seconds: started.elapsed().as_secs_f64(), setup_seconds, read_seconds };
         Ok(Outcome {
             command,
             config,

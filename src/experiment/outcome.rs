@@ -31,6 +31,8 @@ pub struct Timing {
     pub seconds: f64,
     /// Opening the device, and reading, solving and uploading the data.
     pub setup_seconds: f64,
+    /// The part of that spent reading and standardising.
+    pub read_seconds: f64,
 }
 
 /// An experiment's result with what produced it. It serialises to the documented JSON.
@@ -64,7 +66,11 @@ impl<T> Outcome<T> {
         started: Instant,
         result: T,
     ) -> Self {
-        let timing = Timing { seconds: started.elapsed().as_secs_f64(), setup_seconds: 0.0 };
+        let timing = Timing {
+            seconds: started.elapsed().as_secs_f64(),
+            setup_seconds: 0.0,
+            read_seconds: 0.0,
+        };
         Self {
             command,
             config,

@@ -100,7 +100,7 @@ impl<'a> Plan<'a> {
 
     pub fn start<'r>(&self, rates: &'r [f64]) -> Start<'r> {
         let schedule = &self.schedule;
-        let fixed = schedule.batch_schedule == BatchSchedule::Constant && schedule.custom.is_none();
+        let fixed = schedule.has_one_batch_size();
         // A subset of one is a single uniform draw, which needs no permutation. Where rates share the
         // draw, that saves less than another shader costs.
         let single =

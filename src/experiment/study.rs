@@ -10,7 +10,7 @@ use super::variance::{self, Variance};
 use crate::config::{Command, Config, Variant};
 use crate::error::Result;
 use crate::problem::Source;
-use crate::schedule::{BatchSchedule, LrSchedule};
+use crate::schedule::{BatchSchedule, LrSchedule, SNR_MARGIN};
 
 /// The parts of a study. One is `None` if the study stopped before it.
 #[derive(Clone, Debug, Serialize)]
@@ -112,9 +112,10 @@ fn schedules(lab: &Lab, swept: &Config, baseline: &BestSetting, target: f64) -> 
         changes.lr.extend(sweep::best_rate(lab, &base.changed_by(&changes)?, target)?);
         base.variants.push(Variant { name: name.into(), changes });
     }
-    base.variants.push(Variant {
-        name: "SNR rule".into(),
-        changes: growing(BatchSchedule::Snr(crate::schedule::SNR_MARGIN)),
-    });
+    let changes = Config {
+        lr_schedule: Some(LrSchedule::Snr(SNR_MARGIN)),
+        ..growing(BatchSchedule::Snr(SNR_MARGIN))
+    };
+    base.variants.push(Variant { name: "SNR rule".into(), changes });
     train::compare(lab, &mut base)
 }

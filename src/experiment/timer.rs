@@ -36,11 +36,8 @@ impl<'a> Timer<'a> {
         }
         let Some(batch) = examples.checked_div(steps) else { return Ok(0.0) };
         // A growing batch has a new size at every turn, so it is timed at a power of two nearby.
-        let timed = if self.plan.schedule.batch_schedule == Default::default() {
-            batch
-        } else {
-            1 << batch.ilog2()
-        };
+        let timed =
+            if self.plan.schedule.has_one_batch_size() { batch } else { 1 << batch.ilog2() };
         let scale = if self.lab.problem.examples().is_some() {
             examples as f64 / timed as f64
         } else {

@@ -70,10 +70,9 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Variance> {
     let sampling =
         if rows.is_some() { *config.sampling.get_or_insert_default() } else { Sampling::Subset };
     if config.batch.is_empty() {
-        config.batch = (0..=12)
-            .map(|power| 1 << power)
-            .filter(|&batch| rows.is_none_or(|rows| batch <= rows))
-            .collect();
+        // Each size takes hundreds of batches, so wide rows stop sooner.
+        let most = rows.map_or(u64::MAX, |rows| rows.min((1 << 19) / problem.dim() as u64));
+        config.batch = (0..=12).map(|power| 1 << power).filter(|&batch| batch <= most).collect();
     }
     let theta = match config.at.get_or_insert("start".into()).as_str() {
         "start" => problem.start.clone(),

@@ -12,13 +12,13 @@ use crate::experiment::train::{Comparison, TraceRow, TrainedVariant};
 type Cost = fn(&TraceRow) -> Option<f64>;
 
 const COSTS: [(&str, &str, &str, Cost); 3] = [
-    ("steps", "variants_steps.svg", "Which schedule takes the fewest steps?", |row| {
+    ("steps", "variants_steps.svg", "How do the schedules compare, step for step?", |row| {
         Some(row.step as f64)
     }),
-    ("examples", "variants_examples.svg", "Which takes the fewest examples?", |row| {
+    ("examples", "variants_examples.svg", "And example for example?", |row| {
         Some(row.examples as f64)
     }),
-    ("seconds", "variants_seconds.svg", "Which takes the least time?", |row| row.seconds),
+    ("seconds", "variants_seconds.svg", "And second for second?", |row| row.seconds),
 ];
 
 pub(super) fn findings(result: &Comparison) -> Findings {
@@ -114,12 +114,12 @@ fn winner(result: &Comparison, unit: &str, cost: Cost) -> String {
         costs[1..].iter().find(|(name, _)| *name == result.variants[0].name).or(costs.get(1));
     let margin = match rival {
         Some(&(rival, more)) if more > 1.05 * least => {
-            format!("{rival} takes {} times that ({})", about(more / least), amount(more))
+            format!("{rival} takes {}× that ({})", about(more / least), amount(more))
         }
         Some(&(rival, more)) => format!("{rival} is level with it ({})", amount(more)),
         None => "no other reached the target".into(),
     };
-    format!("Of the schedules, {best} wins in {unit}, with {}; {margin}.", amount(least))
+    format!("Schedules by {unit}: {best} wins with {}; {margin}.", amount(least))
 }
 
 fn lowest(result: &Comparison) -> String {

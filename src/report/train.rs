@@ -8,6 +8,7 @@ use super::words::{self, count, margin, number, percent, prediction};
 use crate::experiment::model::FittedModel;
 use crate::experiment::outcome::Status;
 use crate::experiment::train::{Fit, RobbinsMonro, TraceRow, Training};
+use crate::schedule::SNR_MARGIN;
 
 pub(super) fn findings(result: &Training) -> Findings {
     let (mut findings, trace) = (Findings::default(), &result.trace);
@@ -225,14 +226,14 @@ pub(super) fn snr_reading(trace: &[TraceRow]) -> String {
         row.snr
             .or(row.snr_ci.map(|[_, high]| high))
             .zip(row.snr_floor)
-            .is_some_and(|(snr, floor)| snr < 2.0 * floor)
+            .is_some_and(|(snr, floor)| snr < SNR_MARGIN * floor)
     };
     let Some(start) = trace.first().filter(|row| row.snr_ci.is_some()).map(snr) else {
         return "A batch has no variance here, so there is no SNR.".into();
     };
     match trace.iter().find(near_floor) {
         Some(row) => format!(
-            "The SNR starts at {start}, and by step {} is within twice its floor of {}, where noise limits progress.",
+            "The SNR starts at {start}, and by step {} is near its floor of {}, where noise limits progress.",
             count(row.step),
             number(row.snr_floor)
         ),

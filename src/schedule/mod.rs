@@ -97,9 +97,11 @@ impl Schedule {
     }
 
     pub fn is_constant(&self) -> bool {
-        self.lr_schedule == LrSchedule::Constant
-            && self.batch_schedule == BatchSchedule::Constant
-            && self.custom.is_none()
+        self.lr_schedule == LrSchedule::Constant && self.has_one_batch_size()
+    }
+
+    pub fn has_one_batch_size(&self) -> bool {
+        self.batch_schedule == BatchSchedule::Constant && self.custom.is_none()
     }
 
     /// Whether the schedule's shape depends on the length of the run.

@@ -5,7 +5,7 @@ use crate::error::{Result, require};
 use crate::experiment::lab::Lab;
 use crate::experiment::plan::{Plan, target_excess};
 use crate::numeric::rounded;
-use crate::problem::Source;
+use crate::problem::{Loss, Source};
 use crate::schedule::BatchSchedule;
 
 /// A chosen target lets several batch sizes get there within this many examples × features.
@@ -24,15 +24,10 @@ pub(super) fn step_cells(lab: &Lab, plan: &Plan, batch: u64) -> f64 {
 /// A promising constant rate, and roughly its steps to `target`.
 pub(super) fn outlook(lab: &Lab, plan: &Plan, batch: u64, target: f64) -> (f64, f64) {
     let safe = plan.safe_rate(lab, batch);
-    // Theory takes rows to be Gaussian, and rare rows of real data make such rates diverge.
-    let gaussian = !matches!(lab.problem.source, Source::Stored(_));
-    plan.model.map_or((safe, 1e3), |model| {
-        model.promising_rate(
-            batch,
-            target,
-            if gaussian && model.global { f64::INFINITY } else { 2.0 * safe },
-        )
-    })
+    // Theory takes rows to be Gaussian, and under squared loss rare rows make such rates diverge.
+    let wary = matches!(lab.problem.source, Source::Stored(_)) && lab.problem.loss == Loss::Squared;
+    let most = if wary { 2.0 * safe } else { f64::INFINITY };
+    plan.model.map_or((safe, 1e3), |model| model.promising_rate(batch, target, most))
 }
 
 /// Fills in the target and the batch sizes, and gives the target as an excess.

@@ -162,14 +162,15 @@ impl Search<'_> {
         };
         let notch_of = |entrant: &Entrant| (12.0 * (entrant.lr / centre).log2()).round() as i32;
         let (own_grid, mut entrants, mut middle) = (!self.config.lr.is_empty(), Vec::new(), 0);
+        let mut closest = f64::INFINITY;
         if own_grid {
             most_steps = limit;
             race(&self.config.lr, limit, &mut entrants)?;
         }
         for _ in (0..MOST_MOVES).filter(|_| !own_grid) {
             race(&about(middle, COARSE), most_steps, &mut entrants)?;
-            let Some((notch, won)) =
-                leader(&entrants).map(|leader| (notch_of(leader), leader.reached.is_some()))
+            let Some((notch, won, excess)) = leader(&entrants)
+                .map(|leader| (notch_of(leader), leader.reached.is_some(), leader.excess))
             else {
                 middle -= 48;
                 continue;
@@ -178,7 +179,9 @@ impl Search<'_> {
                 .iter()
                 .all(|gap| entrants.iter().any(|entrant| notch_of(entrant) == notch + gap));
             middle = notch;
-            if !won && most_steps < limit {
+            // More steps are no use to a schedule that the last increase hardly helped.
+            if !won && most_steps < limit && excess < Some(0.6 * closest) {
+                closest = excess.unwrap_or_default();
                 most_steps = limit.min(4 * most_steps);
                 entrants.retain(|entrant| entrant.status == Status::Diverged);
             } else if inside {

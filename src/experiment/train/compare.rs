@@ -37,7 +37,11 @@ pub(in crate::experiment) fn compare(lab: &Lab, config: &mut Config) -> Result<C
     let variants = lab.each("comparing", &config.variants, |Variant { name, changes }| {
         let asked = config.changed_by(changes)?;
         let mut resolved = asked.clone();
+        let warned = lab.warnings.borrow().len();
         let mut training = super::run(lab, &mut resolved)?;
+        lab.warnings.borrow_mut()[warned..]
+            .iter_mut()
+            .for_each(|warning| *warning = format!("with {name}, {warning}"));
         let mut timer = Timer::new(lab, &resolved, &Plan::new(lab, &resolved, None)?);
         let (mut seconds, mut before) = (0.0, (0, 0));
         for row in &mut training.trace {

@@ -45,7 +45,7 @@ pub struct Training {
     pub target_excess: Option<f64>,
     /// Where and why it diverged.
     pub divergence: Option<Divergence>,
-    /// The Robbins–Monro conditions, unless the schedule is adaptive or the caller's own.
+    /// The Robbins–Monro conditions, for a preset rate at one batch size.
     pub robbins_monro: Option<RobbinsMonro>,
     /// How good the trace's predictions are, if it has any.
     pub theory: Option<Accuracy>,
@@ -112,7 +112,7 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Training> {
     let theta = divergence.is_none().then(|| mean_answer(lab, &view));
     warn(lab, &plan, &length, status, &state.tracer.rows);
     let conditions =
-        plan.schedule.lr_schedule.robbins_monro().filter(|_| plan.schedule.custom.is_none());
+        plan.schedule.lr_schedule.robbins_monro().filter(|_| plan.schedule.has_one_batch_size());
     Ok(Training {
         status,
         data: DataSummary::new(lab.problem),

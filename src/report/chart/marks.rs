@@ -26,7 +26,8 @@ impl Pen {
         let has_rival = chart.series.iter().any(|other| other.mark == mark && other.group != group);
         let symbol = match mark {
             Mark::Line => (group > 0 || has_rival).then_some(shape),
-            Mark::Dashed | Mark::Dotted => has_rival.then_some(shape.hollow()),
+            // Only what is measured has markers.
+            Mark::Dashed | Mark::Dotted => None,
             Mark::Dots | Mark::LineDots => Some(shape),
             Mark::Cloud => Some(Symbol::Speck),
             Mark::UpperBound => Some(symbol::UPPER_BOUND),
@@ -170,7 +171,7 @@ impl<'a> Trace<'a> {
     /// Staggered, so that lines which coincide, such as a measurement and its prediction, still
     /// show every shape.
     fn sparse_points(&self) -> Vec<Point> {
-        let slot = self.series.group % 8 * 3 + if self.series.mark.is_reference() { 4 } else { 0 };
+        let slot = self.series.group % 8 * 3;
         let offset = ((slot % 8) as f64 + 1.5) / 10.0;
         let fractions =
             (0..MARKERS_PER_LINE).map(|i| (i as f64 + offset) / MARKERS_PER_LINE as f64);

@@ -41,14 +41,6 @@ pub fn of_group(index: usize) -> (RGBColor, Symbol) {
 }
 
 impl Symbol {
-    pub fn hollow(self) -> Self {
-        match self {
-            Self::Solid(corners, turn) => Self::Hollow(corners, turn),
-            Self::Disc => Self::Hollow(16, 0.0),
-            other => other,
-        }
-    }
-
     pub fn draw(self, canvas: &Canvas, centre: Point, colour: RGBColor) {
         let (x, y) = centre;
         let stroke = |points: &[Point]| canvas.line(points, colour, 1.75);
@@ -67,7 +59,7 @@ impl Symbol {
             Self::Disc => canvas.disc(centre, 4.25, colour),
             Self::Speck => canvas.disc(centre, 1.75, colour),
             Self::Zero => {
-                Self::Disc.hollow().draw(canvas, centre, colour);
+                Self::Hollow(16, 0.0).draw(canvas, centre, colour);
                 stroke(&[(x - 5.5, y + 5.5), (x + 5.5, y - 5.5)]);
             }
             Self::Arrow(up) => {

@@ -1,0 +1,139 @@
+"""Times what users wait for, from a command's start to its exit. Each time is the best of three."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .problem import draw_rows, generator
+
+Row = tuple[str, str, str]
+"""What was timed, the figure and its target."""
+
+COLD = ("env", "MESA_SHADER_CACHE_DISABLE=true")
+UNTUNED = (
+    "--dim 1 --batch 3 --steps 1e5",
+    "--dim 33 --batch 3 --steps 1e5 --replicas 7",
+    "--dim 33 --batch 1000 --steps 1000 --replicas 7",
+    "--dim 1000 --batch 3 --steps 1e4 --replicas 7",
+    "--dim 1000 --batch 1000 --steps 100 --replicas 7",
+)
+EXTRAS = (
+    "",
+    "--loss logistic",
+    "--momentum 0.9 --average --l2 1e-3",
+    "--sampling replacement",
+    "--sampling epoch",
+    "--lr-schedule cosine",
+    "--lr-schedule snr",
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    mebibytes: float
+    output: str
+
+    @property
+    def document(self) -> Any:  # noqa: ANN401
+        return json.loads(self.output)
+
+
+def _once(command: Sequence[str]) -> Run:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=output, stdin=subprocess.DEVNULL, cwd=folder)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        if status:
+            raise RuntimeError(f"{' '.join(command)} failed")
+        output.seek(0)
+        return Run(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def _best(command: Sequence[str]) -> Run:
+    return min((_once(command) for _ in range(3)), key=lambda run: run.seconds)
+
+
+def _noisescale(words: str, launcher: Sequence[str] = ()) -> Run:
+    return _best([*launcher, os.environ["NOISESCALE"], *words.split(), "--json", "--quiet"])
+
+
+def commands(_: Path) -> Iterator[Row]:
+    sweep = "sweep --target-excess 2e-3 --batch 1,4,16,64,256,1024,4096"
+    for words, target in ("train", "0.5 s"), ("variance", ""), (sweep, "30 s"), ("study", "10 s"):
+        cold, warm = _noisescale(words, COLD), _noisescale(words)
+        figure = f"{cold.seconds:.2f} s compiling shaders, {warm.seconds:.2f} s with them cached"
+        yield f"`{words}`", f"{figure}; {cold.mebibytes:.0f} MiB", target
+    long = "train --steps 1e5 --replicas 64"
+    share = _noisescale(long).seconds / _noisescale(f"{long} --log-every 1e5").seconds - 1
+    yield f"Noise measurement in `{long}`", f"{share:+.0%}", "15%"
+    for flags in *UNTUNED, *(f"{UNTUNED[2]} {extra}".strip() for extra in EXTRAS[1:]):
+        run = _noisescale(f"train {flags}")
+        examples = run.document["trace"][-1]["examples"] * run.document["config"]["replicas"]
+        yield f"`train {flags}`", f"{run.seconds:.2f} s for {examples:.0e} examples", ""
+
+
+def _write_rows(path: Path, count: int, dim: int) -> None:
+    rows = np.column_stack(draw_rows(generator(count), count, dim))
+    if path.suffix == ".npy":
+        np.save(path, rows)
+    else:
+        header = ",".join(f"c{column}" for column in range(dim + 1))
+        np.savetxt(path, rows, "%.7g", ",", header=header, comments="")
+
+
+def _make(path: Path, count: int, dim: int) -> Path:
+    """Writes in another process, since a child's peak memory starts from its parent's."""
+    call = f"w._write_rows(w.Path({str(path)!r}), {count}, {dim})"
+    subprocess.run([sys.executable, "-c", f"import peers.waits as w; {call}"], check=True)
+    return path
+
+
+def files(folder: Path) -> Iterator[Row]:
+    pandas = "import sys, time, pandas; t = time.perf_counter(); pandas.read_csv(sys.argv[1]); "
+    pandas += "print(time.perf_counter() - t)"
+    for count in 10**5, 10**6:
+        path = _make(folder / f"{count}.csv", count, 31)
+        run = _noisescale(f"train --data {path} --batch 1 --steps 1")
+        theirs = float(_best([sys.executable, "-c", pandas, str(path)]).output)
+        figure = f"{run.document['timing']['read_seconds']:.2f} s; pandas {theirs:.2f} s"
+        yield f"Reading and standardising a CSV of {count:,} × 32", figure, "pandas"
+    yield "Peak memory with the larger on the device", f"{run.mebibytes:.0f} MiB", "488 MiB"
+    run = _noisescale(f"train --data {_make(folder / 'rows.npy', 8 * 10**6, 31)}")
+    figure = f"{run.document['status']} in {run.seconds:.1f} s; {run.mebibytes:.0f} MiB"
+    yield "`train` on a 1 GB NPY file", figure, ""
+
+
+def ranks(_: Path) -> Iterator[Row]:
+    if not shutil.which("mpirun"):
+        return
+    sweep = "sweep --target-excess 2e-3 --batch 16..1024 --replicas 512"
+    launch = "env LP_NUM_THREADS=1 mpirun --allow-run-as-root -n"
+    one, two = (_noisescale(sweep, f"{launch} {count}".split()).seconds for count in (1, 2))
+    yield f"`{sweep}`, 1 and 2 ranks", f"{one:.1f} s and {two:.1f} s: {one / two:.2f}×", "1.7×"
+
+
+def main() -> None:
+    groups = {group.__name__: group for group in (commands, files, ranks)}
+    if unknown := set(sys.argv[1:]) - set(groups):
+        sys.exit(f"{', '.join(unknown)}: expected some of {', '.join(groups)}")
+    print("| what | measured | target |\n| --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or groups:
+            for row in groups[name](Path(folder)):
+                print("|", " | ".join(row), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
