@@ -49,13 +49,16 @@ class Run:
         return json.loads(self.output)
 
 
-def _once(command: Sequence[str]) -> Run:
+def _once(command: Sequence[str], exit_code: int = 0) -> Run:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stdin=subprocess.DEVNULL, cwd=folder)
+        errors = subprocess.DEVNULL if exit_code else None
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, cwd=folder
+        )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-        if status:
+        if os.waitstatus_to_exitcode(status) != exit_code:
             raise RuntimeError(f"{' '.join(command)} failed")
         output.seek(0)
         return Run(seconds, usage.ru_maxrss / 1024, output.read())
@@ -108,8 +111,11 @@ def files(folder: Path) -> Iterator[Row]:
         run = _noisescale(f"train --data {path} --batch 1 --steps 1")
         theirs = float(_best([sys.executable, "-c", pandas, str(path)]).output)
         figure = f"{run.document['timing']['read_seconds']:.2f} s; pandas {theirs:.2f} s"
-        yield f"Reading and standardising a CSV of {count:,} × 32", figure, "pandas"
-    yield "Peak memory with the larger on the device", f"{run.mebibytes:.0f} MiB", "488 MiB"
+        yield f"Reading a CSV of {count:,} × 32", figure, "pandas"
+    # This batch is refused as soon as the rows have been read and standardised.
+    read = _once([os.environ["NOISESCALE"], "train", "--data", str(path), "--batch", "4e9"], 2)
+    figure = f"{read.mebibytes:.0f} MiB; {run.mebibytes:.0f} MiB with the adapter and its copy"
+    yield "Memory to load the larger", figure, "488 MiB"
     run = _noisescale(f"train --data {_make(folder / 'rows.npy', 8 * 10**6, 31)}")
     figure = f"{run.document['status']} in {run.seconds:.1f} s; {run.mebibytes:.0f} MiB"
     yield "`train` on a 1 GB NPY file", figure, ""
@@ -118,10 +124,12 @@ def files(folder: Path) -> Iterator[Row]:
 def ranks(_: Path) -> Iterator[Row]:
     if not shutil.which("mpirun"):
         return
-    sweep = "sweep --target-excess 2e-3 --batch 16..1024 --replicas 512"
     launch = "env LP_NUM_THREADS=1 mpirun --allow-run-as-root -n"
-    one, two = (_noisescale(sweep, f"{launch} {count}".split()).seconds for count in (1, 2))
-    yield f"`{sweep}`, 1 and 2 ranks", f"{one:.1f} s and {two:.1f} s: {one / two:.2f}×", "1.7×"
+    for flags in "--dim 256 --target-excess 0.01 --batch 256,1024,4096 --replicas 64", "":
+        sweep = f"sweep {flags}".strip()
+        one, two = (_noisescale(sweep, f"{launch} {count}".split()).seconds for count in (1, 2))
+        figure = f"{one:.1f} s and {two:.1f} s: {one / two:.2f}×"
+        yield f"`{sweep}` on 1 and 2 ranks", figure, "1.7×" if flags else ""
 
 
 def main() -> None:

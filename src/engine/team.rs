@@ -69,14 +69,15 @@ impl dyn Team + '_ {
             .collect::<Vec<_>>()
             .concat();
         let shares = self.exchange(bytemuck::cast_slice(&words));
-        let mut all = vec![Vec::new(); mine.ok_or(Error::Interrupted)?.len()];
+        let (outputs, bytes) =
+            (mine.ok_or(Error::Interrupted)?.len(), shares.iter().map(Vec::len).sum::<usize>());
+        let mut all: Vec<Vec<u32>> =
+            (0..outputs).map(|_| Vec::with_capacity(bytes / 4 / outputs)).collect();
         for share in &shares {
-            let words: Vec<u32> =
-                bytemuck::pod_collect_to_vec(share.get(4..).ok_or(Error::Interrupted)?);
-            let each = (words.len() / all.len()).max(1);
-            all.iter_mut()
-                .zip(words.chunks(each))
-                .for_each(|(list, part)| list.extend_from_slice(part));
+            let (words, _) = share.get(4..).ok_or(Error::Interrupted)?.as_chunks();
+            for (list, part) in all.iter_mut().zip(words.chunks((words.len() / outputs).max(1))) {
+                list.extend(part.iter().copied().map(u32::from_ne_bytes));
+            }
         }
         Ok(all)
     }

@@ -31,7 +31,7 @@ pub struct Timing {
     pub seconds: f64,
     /// Opening the device, and reading, solving and uploading the data.
     pub setup_seconds: f64,
-    /// The part of that spent reading and standardising.
+    /// The part of that spent reading a file.
     pub read_seconds: f64,
 }
 

@@ -41,6 +41,15 @@ pub(super) fn read_options(config: &Config) -> ReadOptions {
     ReadOptions { target, ignore, target_file, categorical, delimiter, decimal, header, skip_lines }
 }
 
+/// The table in the config's file, if it names one.
+pub(super) fn read_table(config: &Config) -> Result<Option<Arc<Table>>> {
+    config
+        .data
+        .as_ref()
+        .map(|path| file::read(path, &read_options(config)).map(Arc::new))
+        .transpose()
+}
+
 fn spectrum(config: &mut Config) -> Result<Vec<f64>> {
     let spectrum = config.spectrum.get_or_insert(Spectrum::Power(1.0));
     let dim = *config.dim.get_or_insert(if let Spectrum::Listed(values) = spectrum {
@@ -80,10 +89,6 @@ pub(super) fn read_back(driver: &Driver, data: &Generated, loss: Loss) -> Result
 
 impl Described {
     pub fn new(command: Command, config: &mut Config, table: Option<Arc<Table>>) -> Result<Self> {
-        let table = match &config.data {
-            Some(path) => Some(Arc::new(file::read(path, &read_options(config))?)),
-            None => table,
-        };
         let injected = |landscape| Self { source: Source::Injected(landscape), holdout: None };
         let described = match (command, table) {
             (Command::Saddle, _) => {

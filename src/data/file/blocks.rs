@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use super::text::Text;
 
 /// Enough work to share among threads, and little enough to stay in their caches.
-const BLOCK_BYTES: u64 = 1 << 20;
+const BLOCK_BYTES: u64 = 1 << 21;
 
 pub struct Blocks {
     text: BufReader<Box<dyn Read>>,

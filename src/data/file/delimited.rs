@@ -3,7 +3,7 @@
 use super::grid::Grid;
 use super::header::Header;
 use super::notation::Notation;
-use super::plain::{Cell, Splitter};
+use super::plain::{Cell, PlainRows, Splitter};
 use super::records::{Record, Records};
 use super::request::Request;
 use super::text::Text;
@@ -32,11 +32,7 @@ pub fn read(text: Text, options: &ReadOptions, request: Request) -> Parsed<Grid>
 
     let mut loader = Loader { grid, header, splitter: Splitter { delimiter, notation, numeric } };
     sample.iter().try_for_each(|record| loader.push_record(record))?;
-    while !records.unread()?.is_empty() {
-        if !loader.push_plain_block(&mut records)? {
-            loader.push_parsed_block(&mut records)?;
-        }
-    }
+    loader.push_rest(&mut records)?;
     Ok(loader.grid)
 }
 
@@ -47,19 +43,26 @@ struct Loader {
 }
 
 impl Loader {
-    /// Gives false, and takes nothing, if the block needs the CSV parser.
-    fn push_plain_block(&mut self, records: &mut Records) -> Parsed<bool> {
-        let first_line = records.next_line();
-        let Some(rows) = self.splitter.split(records.unread()?) else { return Ok(false) };
-        for (cells, offset) in rows.cells.chunks(self.header.names.len()).zip(rows.lines) {
-            let line = first_line + offset;
-            self.grid.push_row(line, |column| match cells[column.position] {
-                Cell::Number(value) => column.read_number(value, line),
-                Cell::Text(text) => column.read_text(text, self.splitter.notation, line),
-            })?;
+    /// Each plain block is split while the one before it goes into the grid.
+    fn push_rest(&mut self, records: &mut Records) -> Parsed<()> {
+        let mut waiting = PlainRows::default();
+        loop {
+            let (first_line, block) = (records.next_line(), records.unread()?);
+            let Self { grid, splitter, .. } = self;
+            let (pushed, split) = rayon::join(
+                || push_plain_rows(grid, splitter, std::mem::take(&mut waiting)),
+                || splitter.split(block, first_line),
+            );
+            pushed?;
+            match split {
+                _ if block.is_empty() => return Ok(()),
+                Some(rows) => {
+                    waiting = rows;
+                    records.skip_block()?;
+                }
+                None => self.push_parsed_block(records)?,
+            }
         }
-        records.skip_block()?;
-        Ok(true)
     }
 
     fn push_parsed_block(&mut self, records: &mut Records) -> Parsed<()> {
@@ -76,6 +79,16 @@ impl Loader {
             column.read_text(record.cell(column.position), self.splitter.notation, record.line)
         })
     }
+}
+
+fn push_plain_rows(grid: &mut Grid, splitter: &Splitter, rows: PlainRows) -> Parsed<()> {
+    for (cells, line) in rows.cells.chunks(splitter.numeric.len()).zip(rows.lines) {
+        grid.push_row(line, |column| match &cells[column.position] {
+            Cell::Number(value) => column.read_number(*value, line),
+            Cell::Text(text) => column.read_text(text, splitter.notation, line),
+        })?;
+    }
+    Ok(())
 }
 
 fn check_width(record: &Record, header: &Header, delimiter: Delimiter) -> Parsed<()> {

@@ -51,7 +51,9 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Table> {
     let one_target = options.target.is_none() || options.target_file.is_none();
     require(one_target, "target-file", "give either it or --target, not both")?;
     let in_file = |reason| Error::in_file(path, reason);
-    let grid = format::read(path, options, Request::Training(options)).map_err(in_file)?;
+    // From one of the pool's own threads, each block is shared out without a sleep and a wake-up.
+    let grid = rayon::scope(|_| format::read(path, options, Request::Training(options)))
+        .map_err(in_file)?;
     let targets = options.target_file.as_deref().map(|path| {
         npy::read_targets(path, grid.lines.len()).map_err(|reason| Error::in_file(path, reason))
     });

@@ -25,6 +25,11 @@ pub(super) fn next_mark(step: u64) -> u64 {
     next_on_grid(step, 32, u64::MAX)
 }
 
+/// Four of the marks in each doubling.
+pub(super) fn next_coarse_mark(step: u64) -> u64 {
+    next_on_grid(step, 4, u64::MAX)
+}
+
 /// The step by which it is known whether `step` counts.
 pub(super) fn verdict_step(step: u64) -> u64 {
     step + step / 10
@@ -53,11 +58,10 @@ impl Curve {
         None
     }
 
-    /// Whether the mark at `step` is worth evaluating. Far from the target, four a doubling do: even
-    /// an exponential fall is then under two thirds of the way there.
-    pub fn wants(&self, step: u64, start: f64, target: f64) -> bool {
-        let is_near = |excess: f64| excess / target <= 4.0 * (start / excess).sqrt();
-        self.last_excess().is_none_or(is_near) || next_on_grid(step - 1, 4, u64::MAX) == step
+    /// Whether every mark is worth evaluating. Until then the coarse ones do: even an exponential
+    /// fall is under two thirds of the way to the target.
+    pub fn is_near(&self, start: f64, target: f64) -> bool {
+        self.last_excess().is_none_or(|excess| excess / target <= 4.0 * (start / excess).sqrt())
     }
 }
 

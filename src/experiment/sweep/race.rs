@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::curve::{Curve, Point, next_mark, verdict_step};
+use super::curve::{Curve, Point, next_coarse_mark, next_mark, verdict_step};
 use crate::config::MAX_RUN_CELLS;
 use crate::error::Result;
 use crate::experiment::ensemble::{Ensemble, Next, View};
@@ -92,13 +92,18 @@ impl Race<'_> {
         (self.tick)();
         let Heat { ensemble, running, finished } = heat;
         let (step, last) = (ensemble.clock().step, verdict_step(self.most_steps));
-        let mut stopped = vec![false; running.len()];
+        let is_near = |curve: &Curve| curve.is_near(self.lab.problem.start_excess(), self.target);
+        let (mut stopped, any_near) =
+            (vec![false; running.len()], running.iter().any(|(_, curve)| is_near(curve)));
         let visit = |view: &View| {
             let winner =
                 leader(earlier.iter().chain(&*finished)).and_then(|entrant| entrant.reached);
             for (rate, (lr, curve)) in running.iter_mut().enumerate() {
-                if let Some(entrant) =
-                    (!stopped[rate]).then(|| self.judge(view, rate, (*lr, curve), winner)).flatten()
+                let is_due =
+                    is_near(curve) || view.step() == next_coarse_mark(view.step() - 1).min(last);
+                if let Some(entrant) = (is_due && !stopped[rate])
+                    .then(|| self.judge(view, rate, (*lr, curve), winner))
+                    .flatten()
                 {
                     stopped[rate] = true;
                     finished.push(entrant);
@@ -107,13 +112,9 @@ impl Race<'_> {
             Ok(if stopped.contains(&false) { Next::Continue } else { Next::Stop })
         };
         // Steps past the end of the race are wasted, so a round looks only a little ahead.
-        ensemble.round(
-            self.lab,
-            self.plan,
-            last.min(step + step / 8 + 2),
-            |step| next_mark(step).min(last),
-            visit,
-        )?;
+        let end = if any_near { step + step / 8 + 2 } else { next_coarse_mark(step) };
+        let marks = if any_near { next_mark } else { next_coarse_mark };
+        ensemble.round(self.lab, self.plan, end.min(last), |step| marks(step).min(last), visit)?;
         let kept: Vec<usize> = (0..stopped.len()).filter(|&rate| !stopped[rate]).collect();
         if kept.len() < stopped.len() {
             ensemble.retain_rates(&kept);
@@ -143,9 +144,6 @@ impl Race<'_> {
         let spent = step >= verdict_step(self.most_steps) || examples >= self.most_examples;
         let beaten = winner
             .is_some_and(|winner| 2 * step > 3 * winner.step || examples / 8 > winner.examples);
-        if !(spent || beaten || curve.wants(step, self.lab.problem.start_excess(), self.target)) {
-            return None;
-        }
         let answers = view.answers(rate);
         let reached = curve.push(
             Point { step, examples, excess: mean(&self.lab.heights(answers.clone())) },
