@@ -9,6 +9,8 @@ use clap::ArgMatches;
 use indicatif::{ProgressBar, ProgressStyle};
 use noisescale::{Error, Progress, Result};
 
+/// The time that an interrupted job has to save its results.
+const GRACE: Duration = Duration::from_secs(15);
 const TICKS: u64 = 1000;
 
 pub struct Console {
@@ -39,12 +41,14 @@ impl Console {
         let console = Self { cancel: Arc::default(), begun: Arc::default(), bar, quiet };
         let (cancel, begun) = (console.cancel.clone(), console.begun.clone());
         let stop = move || {
-            let again = cancel.swap(true, Relaxed);
-            std::thread::sleep(Duration::from_millis(if again { 0 } else { 700 }));
-            // Reading and solving a large file never looks at the flag.
-            if !begun.load(Relaxed) {
-                std::process::exit(super::INTERRUPTED.into());
+            cancel.store(true, Relaxed);
+            std::thread::sleep(Duration::from_millis(700));
+            // Reading and solving a large file never looks at the flag. Anything else soon does.
+            if begun.load(Relaxed) {
+                std::thread::sleep(GRACE);
             }
+            complain("error: interrupted");
+            std::process::exit(super::INTERRUPTED.into());
         };
         if let Err(error) = ctrlc::set_handler(stop) {
             console.tell(&format!("Ctrl-C will not save partial results: {error}"));

@@ -72,6 +72,13 @@ fn json() -> Arg {
     switch("json", "Print one JSON document instead of tables")
 }
 
+fn loudness() -> [Arg; 2] {
+    [
+        switch("verbose", "Log what the device does").short('v'),
+        switch("quiet", "Show no progress or messages").short('q').conflicts_with("verbose"),
+    ]
+}
+
 /// `None` stands for whichever command a config names.
 fn job(name: &'static str, command: Option<Command>) -> clap::Command {
     let writes_rows = matches!(command, Some(Command::Predict | Command::Export));
@@ -81,9 +88,9 @@ fn job(name: &'static str, command: Option<Command>) -> clap::Command {
         path("out", "DIR", "A folder for the JSON, tables, plots and report")
     };
     let resumes = !writes_rows && command != Some(Command::Bench);
-    let settings = Config::SETTINGS
-        .iter()
-        .filter(|setting| command.is_none_or(|command| setting.commands.contains(&command)));
+    // Other commands' flags are parsed too, so that their refusal can say why.
+    let foreign =
+        |setting: &Setting| command.is_some_and(|command| !setting.commands.contains(&command));
     clap::Command::new(name)
         .args_override_self(true)
         .args([
@@ -102,11 +109,8 @@ fn job(name: &'static str, command: Option<Command>) -> clap::Command {
                 .value_parser(["csv", "npy"])
                 .help("The rows' format (by --out's extension, or csv)")
         }))
-        .args([
-            switch("verbose", "Log what the device does").short('v'),
-            switch("quiet", "Show no progress or messages").short('q').conflicts_with("verbose"),
-        ])
-        .args(settings.map(setting))
+        .args(loudness())
+        .args(Config::SETTINGS.iter().map(|each| setting(each).hide(foreign(each))))
 }
 
 fn subcommand(command: Command) -> clap::Command {
@@ -140,7 +144,7 @@ pub fn parser() -> clap::Command {
         .subcommands(others.into_iter().map(subcommand))
         .subcommand(group("escape", "How noise leaves a saddle, and prefers a flat minimum").subcommands(escapes.into_iter().map(subcommand)))
         .subcommand(run.after_help("Examples:\n  noisescale run\n  noisescale run robbins-monro --out decay"))
-        .subcommand(clap::Command::new("adapters").about("Lists this machine's adapters and their limits").arg(json()).after_help("Examples:\n  noisescale adapters"))
+        .subcommand(clap::Command::new("adapters").about("Lists this machine's adapters and their limits").arg(json()).args(loudness()).after_help("Examples:\n  noisescale adapters"))
         .subcommand(clap::Command::new("completions").about("Prints a shell's completion script").arg(shell).after_help("Examples:\n  source <(noisescale completions bash)"))
         .after_help("Examples:\n  noisescale study\n  noisescale study --data houses.csv --target price\n  noisescale sweep --help")
 }
@@ -153,9 +157,7 @@ pub fn config(matches: &ArgMatches) -> Result<(Config, Option<Command>)> {
     for setting in Config::SETTINGS {
         let text = match setting.value {
             "" => is_set(matches, setting.name).then_some("true"),
-            _ => {
-                matches.try_get_one::<String>(setting.name).unwrap_or_default().map(String::as_str)
-            }
+            _ => matches.get_one::<String>(setting.name).map(String::as_str),
         };
         text.map_or(Ok(()), |text| config.set(setting.name, text))?;
     }

@@ -167,8 +167,8 @@ settings! {
     "Length" {
         /// Steps to take; with a target, the most to take (1000 in train without a target)
         steps: Option<u64>, "N", STEPPING;
-        /// Passes over the data to take
-        epochs: Option<f64>, "N", &[Train];
+        /// Passes over the data to take; with a target, the most to take
+        epochs: Option<f64>, "N", SCHEDULED;
         /// The excess loss to reach, in the loss's units or as a percentage of the minimum loss
         target_excess: Option<Target>, "EXCESS", SCHEDULED;
         /// Independent runs of each setting (1 in train, 16 in sweep and study, else chosen)
@@ -226,11 +226,14 @@ impl Config {
     /// A shell command that runs these settings, without those that are defaults everywhere.
     pub(crate) fn command_line(&self, command: Command) -> String {
         const DEFAULTS: &str = "examples=1000000000 dim=32 spectrum=power:1 label_noise=0.5 data_seed=0 loss=squared l2=0.0 \
-            noise_shape=isotropic momentum=0.0 sampling=subset lr_schedule=constant batch_schedule=constant seed=0";
+            gradient_noise=1.0 noise_shape=isotropic momentum=0.0 sampling=subset lr_schedule=constant batch_schedule=constant seed=0";
+        // On a file, even a default step setting turns the default fit off.
+        let may_fit = self.data.is_some() && self.lr.is_empty() && self.batch.is_empty();
         let is_default = |(setting, value): &(&Setting, toml::Value)| {
-            DEFAULTS
-                .split(' ')
-                .any(|default| default.split_once('=') == Some((setting.name, &value::text(value))))
+            !(may_fit && matches!(setting.group, "Step" | "Schedules"))
+                && DEFAULTS.split(' ').any(|default| {
+                    default.split_once('=') == Some((setting.name, &value::text(value)))
+                })
         };
         let flag = |(setting, value): (&Setting, toml::Value)| {
             let text = value::text(&value);

@@ -93,6 +93,23 @@ impl Ensemble {
         next_mark: impl Fn(u64) -> u64,
         mut visit: impl FnMut(&View) -> Result<Next>,
     ) -> Result<()> {
+        let mut mark = next_mark(self.clock().step);
+        self.round_in_full(lab, plan, end, &next_mark, |view| {
+            let wanted = view.decision.is_some() || view.step() == mark;
+            mark = next_mark(view.step());
+            if wanted { visit(view) } else { Ok(Next::Continue) }
+        })
+    }
+
+    /// As [`Self::round`], but `visit` also sees wherever the round happens to end.
+    pub fn round_in_full(
+        &mut self,
+        lab: &Lab,
+        plan: &Plan,
+        end: u64,
+        next_mark: impl Fn(u64) -> u64,
+        mut visit: impl FnMut(&View) -> Result<Next>,
+    ) -> Result<()> {
         let block_end = self.tail.is_some().then(|| block_end(self.clock().step));
         let end = [self.steering.map(|steering| steering.due), block_end]
             .into_iter()
@@ -109,12 +126,7 @@ impl Ensemble {
             }
             let next =
                 plan.schedule.leg(step, steering.map_or(Gains::NONE, |steering| steering.gains));
-            let wanted = decision.is_some() || next_mark(self.clock().step) == step;
-            let verdict = if wanted {
-                visit(&View { runs: &runs, tail: self.tail.as_ref(), next, decision })?
-            } else {
-                Next::Continue
-            };
+            let verdict = visit(&View { runs: &runs, tail: self.tail.as_ref(), next, decision })?;
             if verdict == Next::Rewind {
                 break;
             }
@@ -139,6 +151,7 @@ impl Ensemble {
     ) -> Result<Vec<Vec<Leg>>> {
         let (mut step, mut stretches) = (self.clock().step, Vec::new());
         let (mut work_left, mut legs_left) = (lab.engine.round_work(), ROUND_LEGS);
+        let mut examples_left = plan.most_examples.saturating_sub(self.clock().examples);
         while step < end
             && work_left > 0.0
             && legs_left > 0
@@ -150,11 +163,15 @@ impl Ensemble {
             {
                 check(leg, step, lab)?;
                 let work = lab.engine.step_work(&self.runs, leg.batch);
-                let steps = leg.steps.min((work_left / work).ceil() as u64);
+                let steps = leg
+                    .steps
+                    .min((work_left / work).ceil() as u64)
+                    .min(examples_left.div_ceil(leg.batch));
                 stretch.push(Leg { steps, ..leg });
                 (step, work_left, legs_left) =
                     (step + steps, work_left - steps as f64 * work, legs_left - 1);
-                if steps < leg.steps || work_left <= 0.0 {
+                examples_left = examples_left.saturating_sub(steps * leg.batch);
+                if steps < leg.steps || work_left <= 0.0 || examples_left == 0 {
                     work_left = 0.0;
                     break;
                 }

@@ -15,6 +15,8 @@ pub(super) struct Plan<'a> {
     pub sampling: Sampling,
     pub replicas: usize,
     pub layout: Option<Layout>,
+    /// No step starts once a run has taken this many examples.
+    pub most_examples: u64,
     /// `None` when the problem has no known optimum.
     pub model: Option<&'a Model>,
 }
@@ -81,6 +83,7 @@ impl<'a> Plan<'a> {
             sampling,
             replicas: config.replicas.unwrap_or(1) as usize,
             layout: config.layout,
+            most_examples: u64::MAX,
             model,
         })
     }

@@ -7,7 +7,7 @@ use super::outcome::Status;
 use super::plan::Plan;
 use crate::config::{Config, MAX_STEPS};
 use crate::engine::{Engine, Plane, Runs, Start, Stream};
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::numeric::Interval;
 use crate::problem::{Landscape, Loss, Problem, Source};
 use crate::schedule::Leg;
@@ -73,6 +73,7 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Saddle> {
     }
     config.replicas.get_or_insert(1 << 16);
     let (lr, sigma) = (config.lr[0], config.gradient_noise.unwrap_or_default());
+    require(lr < 2.0, "lr", "must be under 2, or runs diverge along the ridge")?;
     let noise = |batch: u64| sigma / (batch as f64).sqrt();
     let predicted =
         |batch| Some(median_escape_step(lr, noise(batch), RADIUS)).filter(|step| step.is_finite());
@@ -85,7 +86,8 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Saddle> {
         let (runs, at) = (plan.replicas as f64, |rank: f64| {
             times.get((rank.ceil() as usize).checked_sub(1)?).copied()
         });
-        let [low, high] = [-0.98, 0.98].map(|side| at(runs / 2.0 + side * runs.sqrt()));
+        let lowest = (runs / 2.0 + 0.5 - 0.98 * runs.sqrt()).floor();
+        let (low, high) = (at(lowest), at(runs + 1.0 - lowest));
         Ok(SaddleRow {
             batch,
             noise: noise(batch),

@@ -126,7 +126,10 @@ impl Described {
             require(
                 !held.is_empty() && !training.is_empty(),
                 "holdout",
-                format!("cannot split {} rows at {share}", table.targets.len()),
+                format!(
+                    "{share} of {} rows leaves none to hold out, or none to train on",
+                    table.targets.len()
+                ),
             )?;
             [&mut training, &mut held].into_iter().for_each(|rows| rows.sort_unstable());
         }

@@ -96,7 +96,7 @@ fn schedules(lab: &Lab, swept: &Config, baseline: &BestSetting, target: f64) -> 
         average: false,
         ..swept.clone()
     };
-    base.steps = Some(8 * baseline.steps + 64);
+    (base.steps, base.epochs) = (Some(8 * baseline.steps + 64), None);
     for (name, mut changes) in [
         ("constant η", steady.clone()),
         (

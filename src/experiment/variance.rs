@@ -17,6 +17,8 @@ use crate::theory::{Model, Moments};
 const RELATIVE_ERROR: f64 = 0.015;
 /// The most examples × features spent on one batch size, unless that is under the fewest batches.
 const BUDGET: f64 = 1.5e8;
+/// Either of ‖∇L‖² and σ² is rounding in f32 when it is this small beside the other.
+const ROUNDING: f64 = 1e-12;
 const FEWEST_BATCHES: u64 = 512;
 
 /// The variance of batch gradients at one point.
@@ -93,8 +95,10 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Variance> {
     let [grad_norm2, sigma2] = [0, 1].map(|i| {
         Estimate::of(&samples.iter().map(|sample: &[f64; 2]| sample[i]).collect::<Vec<_>>())
     });
-    let resolved =
-        grad_norm2.interval().is_some_and(|[low, _]| low > 0.0).then_some(grad_norm2.value);
+    let resolved = grad_norm2
+        .interval()
+        .is_some_and(|[low, _]| low > ROUNDING * sigma2.value.abs())
+        .then_some(grad_norm2.value);
     let kurtosis = problem
         .row_objective()
         .filter(|_| matches!(problem.source, Source::Stored(_)))
@@ -140,7 +144,9 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Variance> {
         grad_norm2: grad_norm2.value,
         grad_norm2_ci: grad_norm2.interval(),
         grad_norm2_theory: theory.as_ref().map(|(moments, model)| moments.grad_norm2(model)),
-        noise_scale: resolved.map(|signal| sigma2.value / signal),
+        noise_scale: resolved
+            .map(|signal| sigma2.value / signal)
+            .map(|scale| if scale > ROUNDING { scale } else { 0.0 }),
         slope: slope(&measured, rows.filter(|_| sampling != Sampling::Replacement)),
         rows: measured,
     })

@@ -58,25 +58,6 @@ pub fn adapters() -> Result<Vec<Adapter>> {
         .collect())
 }
 
-/// Environment variables that suit Mesa's drivers to this work, and are not yet set. They take
-/// effect if set before the first adapter is opened, which the library leaves to its caller.
-pub fn driver_settings() -> Vec<(&'static str, String)> {
-    let unset = |name| std::env::var_os(name).is_none();
-    // Without a desktop, the layer that orders devices complains on stderr; they are ranked here anyway.
-    let mut settings =
-        Vec::from_iter(unset("XDG_RUNTIME_DIR").then(|| ("NODEVICE_SELECT", "1".into())));
-    // The software adapter leaves half of each AVX-512 register idle unless told.
-    #[cfg(target_arch = "x86_64")]
-    settings.extend(
-        is_x86_feature_detected!("avx512dq").then(|| ("LP_NATIVE_VECTOR_WIDTH", "512".into())),
-    );
-    // With one thread a core, Linux often wakes two on the same core and leaves another idle.
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    settings.extend((2..=8).contains(&cores).then(|| ("LP_NUM_THREADS", (2 * cores).to_string())));
-    settings.retain(|(name, _)| unset(name));
-    settings
-}
-
 pub(super) fn choose(wanted: Option<&str>, n: usize) -> Result<wgpu::Adapter> {
     // Starting GL is slow, and it is only ever the fallback.
     let mut found = if wanted.is_none() { ranked(wgpu::Backends::PRIMARY) } else { Vec::new() };

@@ -1,12 +1,14 @@
 //! The adapter, its buffers and pipelines. Knows nothing of SGD.
 
 mod adapters;
+mod mesa;
 mod pace;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
-pub use adapters::{Adapter, adapters, driver_settings};
+pub use adapters::{Adapter, adapters};
+pub use mesa::driver_settings;
 pub(crate) use pace::Pace;
 
 use crate::error::{Error, Result};

@@ -84,7 +84,11 @@ pub(super) fn findings(result: &Comparison) -> Findings {
                 .map(|row| Keyed { keys: json!({ "variant": variant.name }), row })
         }),
     );
-    let raced = ends(result).any(|(variant, _)| variant.training.status == Status::Reached);
+    let one_target = variants
+        .iter()
+        .all(|variant| variant.training.target_excess == variants[0].training.target_excess);
+    let raced =
+        one_target && variants.iter().any(|variant| variant.training.status == Status::Reached);
     for (unit, file, question, cost) in COSTS {
         let reading = if raced { winner(result, unit, cost) } else { lowest(result) };
         findings.figure(file, question, reading, overlay(result, unit, cost));

@@ -109,20 +109,19 @@ impl Findings {
             influences.iter().map(row),
         ));
         self.csv("influences.csv", influences);
-        let largest = |part: &str| {
+        let place =
+            |row: &Influence| format!("Line {} (mostly {:?})", row.line.unwrap_or(0), row.feature);
+        let largest = |part: &str, least: f64| {
             influences
                 .iter()
-                .find(|influence| influence.line.is_some() && influence.measure.contains(part))
+                .find(|row| row.line.is_some() && row.measure.contains(part) && row.value > least)
         };
-        if let Some((noisy, long)) = largest("σ²")
-            .zip(largest("η"))
-            .filter(|(noisy, long)| noisy.value > 0.05 || long.value > 20.0)
-        {
-            let place = |influence: &Influence| {
-                format!("line {} (mostly {:?})", influence.line.unwrap_or(0), influence.feature)
-            };
-            self.notes.push(format!("A few rows matter most: {} carries {} of σ² at the optimum, and {} limits η with {} times the mean ‖x‖².", place(noisy), value(noisy), place(long), value(long)));
-        }
+        let noisy = largest("σ²", 0.1)
+            .map(|row| format!("{} carries {} of σ² at the optimum.", place(row), value(row)));
+        let long = largest("η", 20.0).map(|row| {
+            format!("{} limits η, with {} times the mean ‖x‖².", place(row), value(row))
+        });
+        self.notes.extend(noisy.into_iter().chain(long));
     }
 }
 

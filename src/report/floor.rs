@@ -7,7 +7,7 @@ use serde_json::json;
 use super::chart::{Axis, Chart, Mark, Series};
 use super::findings::{Findings, Table, bounds, series};
 use super::tidy::Keyed;
-use super::words::{count, margin, name, number, prediction, worst_gap};
+use super::words::{count, margin, number, prediction, worst_gap};
 use crate::experiment::floor::{CloudRow, Direction, Floor, FloorCell};
 
 pub(super) fn findings(result: &Floor) -> Findings {
@@ -16,7 +16,9 @@ pub(super) fn findings(result: &Floor) -> Findings {
     let cell = |cell: &FloorCell| {
         let status = cell
             .diverged_at
-            .map_or(name(cell.status), |step| format!("diverged at step {}", count(step)));
+            .map_or(if cell.settled { "settled" } else { "not settled" }.into(), |step| {
+                format!("diverged at step {}", count(step))
+            });
         [
             count(cell.batch),
             number(cell.lr),
@@ -44,10 +46,16 @@ pub(super) fn findings(result: &Floor) -> Findings {
         "cloud.csv",
         cells.iter().flat_map(|cell| cell.trace.iter().map(|row| Keyed { keys: keys(cell), row })),
     );
-    let gap = worst_gap(cells.iter().filter_map(|cell| Some((cell.excess?, cell.excess_theory))));
-    let agreement = gap.map_or("There is no prediction for these floors.".into(), |gap| {
-        format!("The floor is within {gap} of the {predicted} at every stable setting.")
-    });
+    let gap = worst_gap(
+        cells
+            .iter()
+            .filter(|cell| cell.settled)
+            .filter_map(|cell| Some((cell.excess?, cell.excess_theory))),
+    );
+    let agreement = gap
+        .map_or("No setting has both settled on a floor and a prediction for it.".into(), |gap| {
+            format!("The floor is within {gap} of the {predicted} wherever runs have settled.")
+        });
     if cells.len() > 1 {
         findings.figure(
             "floor.svg",
@@ -57,12 +65,18 @@ pub(super) fn findings(result: &Floor) -> Findings {
         );
     }
     if let Some(first) = cells.iter().find(|cell| cell.diverged_at.is_none()) {
+        let fate = match first.excess_theory {
+            _ if first.settled => "settles at",
+            Some(0.0) => "has no noise floor, and is down to",
+            _ => "has not settled, and is about",
+        };
         add_time_figures(&mut findings, first, predicted);
         add_direction_figures(&mut findings, first, predicted);
         findings.conclude(format!(
-            "At η = {} and B = {} the excess loss settles at {}.",
+            "At η = {} and B = {} the excess loss {} {}.",
             first.lr,
             count(first.batch),
+            fate,
             number(first.excess)
         ));
         findings.conclude(agreement);
@@ -71,7 +85,7 @@ pub(super) fn findings(result: &Floor) -> Findings {
         let (step, batch, limit) =
             (count(cell.diverged_at), count(cell.batch), number(cell.stable_lr));
         findings.conclude(format!(
-            "η = {} diverged at step {step}; at B = {batch} the predicted limit is {limit}.",
+            "η = {} diverged at step {step}; at B = {batch}, --lr {limit} is stable.",
             cell.lr
         ));
     }

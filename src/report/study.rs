@@ -1,6 +1,7 @@
 //! A study: its parts' figures, under the sweep's answer.
 
 use super::findings::Findings;
+use super::words::count;
 use super::{compare, sweep, train, variance};
 use crate::experiment::outcome::Status;
 use crate::experiment::study::Study;
@@ -27,6 +28,13 @@ pub(super) fn findings(result: &Study) -> Findings {
         absorb(&mut findings, part, true);
     }
     if let Some(part) = &result.schedules {
+        let baseline = part.variants.first().and_then(|constant| constant.training.trace.first());
+        baseline.iter().for_each(|row| {
+            findings.conclude(format!(
+                "Other schedules were raced against a constant η at B = {}.",
+                count(row.batch)
+            ))
+        });
         absorb(&mut findings, compare::findings(part), true);
     }
     result

@@ -105,7 +105,7 @@ fn knee(result: &Sweep) -> String {
             )
         }
         Knee::AboveRange => format!(
-            "There is no knee up to B = {}: larger batches keep saving steps, up to the full batch.",
+            "There is no knee up to B = {}: larger batches keep saving steps, so go higher or, if that is all rows, use the full batch.",
             batch(result.best.last())
         ),
         Knee::BelowRange => format!(

@@ -54,7 +54,7 @@ pub(super) fn ending(result: &Training) -> String {
         let (step, multiple, stable) =
             (count(divergence.step), number(divergence.loss_multiple), divergence.stable_lr);
         return format!(
-            "Diverged at step {step}: the loss passed {multiple} times its starting value. --lr {stable} is stable."
+            "Diverged at step {step}: a quadratic estimate of the loss passed {multiple} times its starting value. A constant --lr {stable} is stable."
         );
     }
     let work = format!("{} steps and {} examples", count(last.step), count(last.examples));
@@ -237,6 +237,9 @@ pub(super) fn snr_reading(trace: &[TraceRow]) -> String {
             count(row.step),
             number(row.snr_floor)
         ),
+        None if trace.last().is_some_and(|row| row.snr_floor.is_none() && row.snr_ci.is_some()) => {
+            format!("The SNR starts at {start}, and has no predicted floor to be compared with.")
+        }
         None => format!(
             "The SNR starts at {start} and is never seen near its floor, so curvature limits progress more than noise."
         ),

@@ -29,7 +29,7 @@ pub(super) fn findings(result: &Variance) -> Findings {
         ("‖∇L‖²", result.grad_norm2, result.grad_norm2_ci, result.grad_norm2_theory),
     ] {
         let spread = if bounds.is_some_and(|[low, high]| low == high) {
-            "every row".into()
+            "no sampling error".into()
         } else {
             interval(bounds)
         };
@@ -54,6 +54,7 @@ pub(super) fn findings(result: &Variance) -> Findings {
     findings.csv("variance.csv", rows);
     findings.conclude(reading(result));
     findings.conclude(match result.noise_scale {
+        Some(0.0) => "Here every example has the same gradient.".into(),
         Some(scale) => format!("Here a batch of about {} has an SNR of 1.", number(scale)),
         None => "Here ‖∇L‖² cannot be told from 0, so the SNR is unresolved.".into(),
     });

@@ -63,6 +63,9 @@ impl Schedule {
         }
         let (batch, batch_lasts) = self.batch_schedule.at(self.batch, step, self.horizon);
         let batch = ((batch * gains.batch).round() as u64).clamp(1, self.max_batch);
+        let is_full =
+            batch == self.max_batch && matches!(self.batch_schedule, BatchSchedule::Step(1.0.., _));
+        let batch_lasts = if is_full { u64::MAX } else { batch_lasts };
         let (decay, decay_lasts) = self.lr_schedule.at(step, self.horizon);
         let (warmth, warmth_lasts) = if step < self.warmup {
             ((step + 1) as f64 / self.warmup as f64, 1)

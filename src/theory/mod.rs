@@ -59,10 +59,15 @@ impl Model {
                 Accuracy::Approximate,
             ),
         };
+        let start = optimum.hessian.rotate(difference(&problem.start, &optimum.theta));
+        // A curvature too small to tell from 0 may hide much of the loss.
+        let seen: f64 =
+            curvature.iter().zip(&start).map(|(h, delta)| 0.5 * h * delta * delta).sum();
         Some(Self {
             noise: problem.noise_at(optimum).to_vec(),
-            start: optimum.hessian.rotate(difference(&problem.start, &optimum.theta)),
-            global: problem.loss == Loss::Squared,
+            start,
+            global: problem.loss == Loss::Squared
+                && problem.start_excess() - seen <= 1e-6 * problem.start_loss,
             rows: problem.examples(),
             curvature,
             coupling,

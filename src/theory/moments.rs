@@ -96,7 +96,8 @@ impl Moments {
     }
 
     pub fn excess(&self, model: &Model) -> f64 {
-        0.5 * crate::numeric::dot(&model.curvature, &self.square)
+        // A step that lands on the optimum leaves rounding of either sign.
+        0.5 * crate::numeric::dot(&model.curvature, &self.square).abs()
     }
 
     pub fn grad_norm2(&self, model: &Model) -> f64 {

@@ -43,9 +43,20 @@ impl Model {
         let floors = self
             .floor_variances(lr, batch)
             .filter(|floors| floors.iter().any(|&floor| floor > 0.0));
-        let Some(floors) = floors.filter(|_| relaxation < 1e9) else {
-            return 20.0 * relaxation.max(10.0);
+        let Some(floors) = floors else {
+            return 20.0
+                * relaxation
+                    .clamp(10.0, if lr < self.stable_rate(batch) { f64::INFINITY } else { 1e3 });
         };
+        if relaxation * floors.len() as f64 > 2e6 {
+            // The recursion would be slow, and at so small a rate each direction settles by itself.
+            let gaps = floors
+                .iter()
+                .zip(&self.start)
+                .filter(|(floor, _)| **floor > 0.0)
+                .map(|(floor, start)| start * start / floor);
+            return 0.6 * relaxation * (1e3 * gaps.fold(1.0, f64::max)).ln();
+        }
         let (mut moments, steps) = (Moments::at(&self.start), (relaxation / 2.0).ceil() as u64);
         let settled = |_: &u64| {
             moments.advance(self, Leg { lr, batch, steps });

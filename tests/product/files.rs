@@ -95,6 +95,16 @@ fn one_huge_value_is_named_and_does_not_stop_learning() {
 }
 
 #[test]
+fn a_row_of_totals_is_refused_by_its_line() {
+    let desk = Desk::new();
+    let rows: String = (1..=9).map(|row| format!("item {row},{row},{}\n", row * row)).collect();
+    desk.write("rows.csv", format!("name,x,y\n{rows}Total,45,285\n"));
+    assert!(desk.refusal("train --data rows.csv").contains("line 11 holds the totals"));
+    desk.write("rows.csv", format!("name,x,y\n{rows}last,44,285\n"));
+    assert_eq!(desk.json("train --data rows.csv")["data"]["rows"], 10);
+}
+
+#[test]
 fn held_out_rows_are_left_out_of_training_and_scored() {
     let result = json("train --data sample.csv --holdout 0.25");
     assert_eq!(result["data"]["rows"], 192);

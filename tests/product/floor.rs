@@ -13,10 +13,13 @@ fn the_one_dimensional_floor_is_exact_up_to_the_limit_of_stability() {
             assert_agrees(row, "variance", number(&row["variance_theory"]), 4.5);
         }
     }
-    assert_eq!(
-        parse(&Desk::new().run(&format!("{flags} 2.05 --json"), 1)[0])["status"],
-        "diverged"
-    );
+    for lr in ["2 --replicas 256", "2.05"] {
+        assert_eq!(
+            parse(&Desk::new().run(&format!("{flags} {lr} --json"), 1)[0])["status"],
+            "diverged"
+        );
+    }
+    assert!(Desk::new().run("floor --label-noise 0 --dim 2", 0)[0].contains("no noise floor"));
 }
 
 #[test]

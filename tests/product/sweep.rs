@@ -80,6 +80,13 @@ fn a_narrow_grid_is_called_narrow_and_a_wild_one_fails() {
 }
 
 #[test]
+fn a_start_at_the_optimum_is_refused() {
+    let desk = Desk::new();
+    desk.write("xor.csv", "a,b,y\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n");
+    assert!(desk.refusal("sweep --data xor.csv").contains("already the optimum"));
+}
+
+#[test]
 fn every_schedule_can_be_swept_and_pasted() {
     for flags in [
         "--lr-schedule cosine",

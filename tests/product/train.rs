@@ -92,6 +92,27 @@ fn divergence_names_its_step_and_a_rate_that_works() {
 }
 
 #[test]
+fn a_run_ends_at_the_same_step_however_it_is_logged() {
+    for (flags, code) in [
+        ("--lr 2.1 --batch 64 --average", 1),
+        ("--lr 2.4 --batch 16 --batch-schedule snr", 1),
+        ("--quadratic --lr 2.01 --batch 64 --target-excess 1e-3", 1),
+        ("--examples 1e4 --epochs 3 --lr-schedule snr --batch-schedule step:2,7", 0),
+        ("--examples 1e4 --epochs 0.3 --lr-schedule snr --batch-schedule step:2,1", 0),
+    ] {
+        let end = |every| {
+            last(
+                &parse(
+                    &Desk::new().run(&format!("train {flags} --log-every {every} --json"), code)[0],
+                )["trace"],
+            )
+            .clone()
+        };
+        assert_eq!(end(1), end(1000), "{flags}");
+    }
+}
+
+#[test]
 fn epochs_count_examples_and_lower_the_floor() {
     let end = |sampling| {
         last(&json(&format!("train --examples 256 --dim 8 --batch 16 --lr 0.05 --epochs 100 --replicas 64 --sampling {sampling}"))["trace"]).clone()

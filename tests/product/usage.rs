@@ -91,6 +91,22 @@ fn help_has_examples_and_completions_have_flags() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn each_vector_width_has_its_own_shader_cache_and_the_same_results() {
+    let desk = Desk::new();
+    let losses = ["128", "256"].map(|width| {
+        let mut command = desk.command("train --data sample.csv --batch 32 --steps 20 --json");
+        let output = command
+            .env("MESA_SHADER_CACHE_DIR", desk.path("cache"))
+            .env("LP_NATIVE_VECTOR_WIDTH", width)
+            .output();
+        assert!(desk.path("cache/noisescale").join(width).is_dir());
+        last(&parse(&ended(output.unwrap(), 0)[0])["trace"])["loss"].clone()
+    });
+    assert_near(&losses[0], number(&losses[1]), 1e-5);
+}
+
+#[test]
 fn with_no_adapter_the_error_says_what_to_install() {
     let output = Desk::new().command("train").env("WGPU_BACKEND", "noop").output().unwrap();
     assert!(ended(output, 1)[1].contains("mesa-vulkan-drivers"));

@@ -25,6 +25,7 @@ mod sniff;
 #[cfg(test)]
 mod tests;
 mod text;
+mod totals;
 
 use std::path::Path;
 
@@ -57,7 +58,8 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Table> {
     let targets = options.target_file.as_deref().map(|path| {
         npy::read_targets(path, grid.lines.len()).map_err(|reason| Error::in_file(path, reason))
     });
-    encode::table(grid, targets.transpose()?).map_err(in_file)
+    let table = encode::table(grid, targets.transpose()?).map_err(in_file)?;
+    totals::refuse(&table).map(|()| table).map_err(in_file)
 }
 
 /// Reads a saved model's `features`, matched by column name, in the model's order.

@@ -9,7 +9,7 @@ use crate::experiment::ensemble::{Ensemble, Next, View, next_on_grid};
 use crate::experiment::lab::Lab;
 use crate::experiment::outcome::Status;
 use crate::experiment::plan::Plan;
-use crate::numeric::{Estimate, add_scaled, difference, mean};
+use crate::numeric::{Estimate, add_scaled, difference, mean, rounded};
 use crate::problem::Loss;
 use crate::schedule::Leg;
 use crate::theory::{Model, Moments};
@@ -35,6 +35,8 @@ pub(super) struct Cell<'a> {
     pub lr: f64,
     pub batch: u64,
     pub burn_in: u64,
+    /// Whether that is long enough to settle.
+    pub has_time: bool,
     /// The directions that have curvature, sharpest first.
     pub directions: &'a [usize],
 }
@@ -149,12 +151,20 @@ impl Cell<'_> {
         if !independent {
             lab.warn("batches within an epoch are dependent, which lowers the floor, so there is no prediction".into());
         }
-        let predicted = model.floor_variances(lr, batch).filter(|_| independent);
+        // An exact fit has no noise at its optimum, but for rounding.
+        let floor = model
+            .floor_excess(lr, batch)
+            .map(|floor| if floor > 1e-20 * lab.problem.start_loss { floor } else { 0.0 });
+        let mut predicted = model.floor_variances(lr, batch).filter(|_| independent);
+        predicted
+            .iter_mut()
+            .filter(|_| floor == Some(0.0))
+            .for_each(|variances| variances.fill(0.0));
         if independent && model.global {
             self.predict(&mut trace);
         }
         if independent && predicted.is_none() && diverged_at.is_none() {
-            lab.warn(format!("η = {lr} at B = {batch} is unstable in mean square: rare runs carry the mean, so the measured floor is too low"));
+            lab.warn(format!("η = {lr} at B = {batch} is unstable in mean square, so it has no floor: the mean loss grows without bound, if only through rare runs"));
         }
         let direction = |&j: &usize| {
             let variance = along(&squares, j, lab.problem.dim());
@@ -165,18 +175,19 @@ impl Cell<'_> {
                 predicted: predicted.as_ref().map(|all| all[j]),
             }
         };
-        let settled = diverged_at.is_none();
+        let stable = diverged_at.is_none();
         FloorCell {
             batch,
             lr,
-            status: if settled { Status::Completed } else { Status::Diverged },
+            status: if stable { Status::Completed } else { Status::Diverged },
             burn_in,
             diverged_at,
-            stable_lr: model.stable_rate(batch),
-            excess: settled.then(|| mean(&excesses)),
-            excess_ci: settled.then(|| Estimate::of(&excesses).interval()).flatten(),
-            excess_theory: model.floor_excess(lr, batch).filter(|_| independent),
-            directions: self.directions.iter().filter(|_| settled).map(direction).collect(),
+            stable_lr: rounded(lab.problem.safe_rate(model.momentum, model.sampling).at(batch)),
+            settled: stable && self.has_time && floor > Some(0.0),
+            excess: stable.then(|| mean(&excesses)),
+            excess_ci: stable.then(|| Estimate::of(&excesses).interval()).flatten(),
+            excess_theory: floor.filter(|_| independent),
+            directions: self.directions.iter().filter(|_| stable).map(direction).collect(),
             trace,
             cloud,
         }

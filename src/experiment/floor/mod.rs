@@ -12,7 +12,7 @@ use crate::config::{Config, MAX_STEPS};
 use crate::error::{Result, require};
 use crate::numeric::{Interval, rounded};
 use crate::schedule::Sampling;
-use crate::theory::{Accuracy, Model};
+use crate::theory::Accuracy;
 
 /// Examples × features that the chosen replicas take between them.
 const BUDGET: f64 = 1e9;
@@ -51,8 +51,10 @@ pub struct FloorCell {
     pub burn_in: u64,
     /// The first step at which a replica diverged.
     pub diverged_at: Option<u64>,
-    /// The predicted limit of η at this batch size.
+    /// A rate that is stable at this batch size.
     pub stable_lr: f64,
+    /// Whether a floor exists, and the burn-in was long enough to reach it.
+    pub settled: bool,
     /// The mean excess loss on the floor.
     pub excess: Option<f64>,
     /// From the spread of the replicas.
@@ -123,12 +125,16 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Floor> {
     let settings =
         config.batch.iter().flat_map(|&batch| config.lr.iter().map(move |&lr| (lr, batch)));
     let cell = |(lr, batch)| {
+        // Far from the minimum a local model may be too hopeful.
+        let needed = model.settling_steps(lr, batch) * if model.global { 1.0 } else { 1.5 };
+        let burn_in = burn_in(lab, config, (lr, batch), needed)?;
         Ok(Cell {
             lab,
             model,
             lr,
             batch,
-            burn_in: burn_in(lab, config, model, (lr, batch))?,
+            burn_in,
+            has_time: burn_in >= needed as u64,
             directions: &directions,
         })
     };
@@ -153,9 +159,7 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Floor> {
     })
 }
 
-fn burn_in(lab: &Lab, config: &Config, model: &Model, (lr, batch): (f64, u64)) -> Result<u64> {
-    // Far from the minimum a local model may be too hopeful.
-    let needed = model.settling_steps(lr, batch) * if model.global { 1.0 } else { 1.5 };
+fn burn_in(lab: &Lab, config: &Config, (lr, batch): (f64, u64), needed: f64) -> Result<u64> {
     if let Some(steps) = config.steps {
         if needed > (steps / 2) as f64 {
             lab.warn(format!("at η = {lr} and B = {batch} the cloud needs about {needed:.0} steps to settle, and half of --steps is fewer"));
@@ -166,7 +170,7 @@ fn burn_in(lab: &Lab, config: &Config, model: &Model, (lr, batch): (f64, u64)) -
         needed <= MAX_STEPS as f64 / 2.1,
         "lr",
         format!(
-            "at {lr} the flattest direction needs {needed:.1e} steps to settle; raise it, or give --steps"
+            "at {lr} the flattest direction needs {needed:.1e} steps to settle; raise it, add a small --l2 if features are nearly collinear, or give --steps"
         ),
     )?;
     Ok(needed as u64)

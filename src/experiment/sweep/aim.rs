@@ -1,7 +1,7 @@
 //! The target and the batch sizes of a sweep that is not given them.
 
 use crate::config::{Config, Target};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::experiment::lab::Lab;
 use crate::experiment::plan::{Plan, target_excess};
 use crate::numeric::rounded;
@@ -33,6 +33,9 @@ pub(super) fn outlook(lab: &Lab, plan: &Plan, batch: u64, target: f64) -> (f64, 
 /// Fills in the target and the batch sizes, and gives the target as an excess.
 pub(super) fn aim(lab: &Lab, config: &mut Config, plan: &Plan) -> Result<f64> {
     let (least, start) = (lab.problem.solved()?.loss, lab.problem.start_excess());
+    if start <= 1e-12 * least {
+        return Err(Error::Input("the start is already the optimum: the features explain none of the target, so there is nothing to sweep".into()));
+    }
     let target = match config.target_excess {
         Some(target) => target_excess(lab, target)?,
         None => {

@@ -16,7 +16,7 @@ use super::lab::Lab;
 use super::outcome::Status;
 use super::plan::{self, Plan};
 use super::timer::Timer;
-use crate::config::{Command, Config};
+use crate::config::{Command, Config, MAX_STEPS};
 use crate::error::Result;
 use crate::problem::Source;
 use crate::theory::Accuracy;
@@ -251,11 +251,12 @@ fn stability(lab: &Lab, plan: &Plan, batch: u64) -> Stability {
 }
 
 fn train_config(config: &Config, plan: &Plan, lr: f64) -> Config {
-    let steps = plan.schedule.needs_horizon().then_some(plan.schedule.horizon).or(config.steps);
+    let steps = Some(plan.schedule.horizon).filter(|&horizon| horizon <= MAX_STEPS);
     Config {
         lr: vec![lr],
         batch: vec![plan.schedule.batch],
         steps,
+        epochs: None,
         step_cost: Vec::new(),
         layout: None,
         ..config.clone()

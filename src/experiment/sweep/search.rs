@@ -48,7 +48,9 @@ impl Column<'_> {
                 self.plan.at(entrant.lr, self.plan.schedule.batch).schedule,
             );
             let floor = model.floor_excess(entrant.lr, schedule.batch);
-            if schedule.is_constant() && floor.is_none_or(|floor| floor > 2.0 * target) {
+            if entrant.status == Status::Diverged
+                || (schedule.is_constant() && floor.is_none_or(|floor| floor > 2.0 * target))
+            {
                 return None;
             }
             let marks = std::iter::successors(Some(1), |&step| Some(next_mark(step)))
@@ -85,7 +87,15 @@ impl Search<'_> {
         let last = (PATIENCE / step_cells(self.lab, &plan, batch))
             .clamp(first, 16.0 * first)
             .min(MAX_STEPS as f64 / 1.2);
-        match self.config.steps {
+        let epochs = self.config.epochs.zip(self.lab.problem.examples());
+        let most_steps = self
+            .config
+            .steps
+            .into_iter()
+            .chain(epochs.map(|(epochs, rows)| (epochs * rows as f64 / batch as f64).ceil() as u64))
+            .min();
+        plan.schedule.horizon = most_steps.unwrap_or(u64::MAX);
+        match most_steps {
             Some(steps) => {
                 self.tune(plan, centre, [steps.min(first as u64), steps.min(MAX_STEPS * 9 / 10)])
             }

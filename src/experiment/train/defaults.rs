@@ -2,7 +2,6 @@
 
 use crate::config::{Config, MAX_STEPS, Target};
 use crate::error::{Result, require};
-use crate::experiment::ensemble::View;
 use crate::experiment::lab::Lab;
 use crate::experiment::plan::{Plan, target_excess};
 use crate::numeric::{difference, largest, rounded};
@@ -19,18 +18,7 @@ const PATIENCE: f64 = 1e11;
 /// When a run ends.
 pub(super) struct Length {
     pub steps: u64,
-    pub examples: Option<u64>,
     pub target: Option<f64>,
-}
-
-impl Length {
-    /// The last step, if the batch size stays as it is.
-    pub fn last_step(&self, view: &View) -> u64 {
-        let left = |examples: u64| {
-            examples.saturating_sub(view.runs.clock.examples).div_ceil(view.next.batch.max(1))
-        };
-        self.examples.map_or(self.steps, |examples| self.steps.min(view.step() + left(examples)))
-    }
 }
 
 /// With stored data and no step settings, sets those of a fit that converges: momentum from the
@@ -44,7 +32,7 @@ pub(super) fn choose_fit(lab: &Lab, config: &mut Config) {
     else {
         return;
     };
-    config.batch = vec![rows.len().min(256) as u64];
+    config.batch = vec![(rows.len() / 4).clamp(1, 256) as u64];
     let unbounded = config.steps.is_none() && config.epochs.is_none();
     let Some(optimum) = &problem.optimum else {
         (config.momentum, config.lr_schedule) = (Some(0.9), Some(LrSchedule::Cosine));
@@ -110,14 +98,11 @@ pub(super) fn plan<'a>(
         "is needed, since a cosine or linear schedule runs over a known length",
     )?;
     plan.schedule.horizon = steps.unwrap_or(u64::MAX);
-    let length = match (steps, examples) {
-        (Some(steps), _) if planned.is_some() || examples.is_none() => {
-            Length { steps, examples: None, target }
-        }
-        (_, Some(_)) => Length { steps: steps.unwrap_or(MAX_STEPS), examples, target },
-        _ => patient_length(lab, &plan, target),
+    let (steps, examples) = match (steps, examples) {
+        (None, None) => patient_length(lab, &plan, target),
+        _ => (steps.unwrap_or(MAX_STEPS), examples.filter(|_| planned.is_none())),
     };
-    Ok((plan, length))
+    Ok((Plan { most_examples: examples.unwrap_or(u64::MAX), ..plan }, Length { steps, target }))
 }
 
 fn choose_step(lab: &Lab, config: &mut Config, plan: &mut Plan, target: Option<f64>) {
@@ -162,8 +147,8 @@ fn steps_for(plan: &Plan, examples: u64) -> Result<u64> {
     Ok(steps)
 }
 
-/// Long enough for any run that is going to reach its target.
-fn patient_length(lab: &Lab, plan: &Plan, target: Option<f64>) -> Length {
+/// Steps and examples enough for any run that is going to reach its target.
+fn patient_length(lab: &Lab, plan: &Plan, target: Option<f64>) -> (u64, Option<u64>) {
     let cells = lab.problem.dim().max(16) as f64;
     let first = plan.schedule.leg(0, Gains::NONE);
     // A constant schedule that is not there after this many relaxation times is on its floor.
@@ -180,5 +165,5 @@ fn patient_length(lab: &Lab, plan: &Plan, target: Option<f64>) -> Length {
         });
     let steps = settled.unwrap_or(2e6).clamp(1000.0, PATIENCE / cells / 16.0) as u64;
     let examples = lab.problem.examples().map(|_| (PATIENCE / cells / plan.replicas as f64) as u64);
-    Length { steps, examples, target }
+    (steps, examples)
 }

@@ -110,7 +110,9 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Training> {
         stable_lr: rounded(plan.safe_rate(lab, first.batch)),
     });
     let theta = divergence.is_none().then(|| mean_answer(lab, &view));
-    warn(lab, &plan, &length, status, &state.tracer.rows);
+    if status == Status::Completed {
+        warn(lab, config, &plan, &length, &state.tracer.rows);
+    }
     let conditions =
         plan.schedule.lr_schedule.robbins_monro().filter(|_| plan.schedule.has_one_batch_size());
     Ok(Training {
@@ -135,14 +137,15 @@ fn round(lab: &Lab, plan: &Plan, length: &Length, state: &mut State) -> Result<b
     let next_check = |step| {
         length.target.map_or(u64::MAX, |_| next_on_grid(step, CHECKS_PER_DOUBLING, u64::MAX))
     };
-    let last = length.last_step(&ensemble.view(plan)).min(*end);
-    lab.progress("training", step as f64 / last.max(1) as f64);
+    let (last, spent) = (*end, ensemble.clock().examples as f64 / plan.most_examples as f64);
+    lab.progress("training", spent.max(step as f64 / last.max(1) as f64));
     let mut visit = |view: &View| {
         if let Some(step) = view.diverged_at(0).filter(|&step| step < view.step()) {
             *end = step;
             return Ok(Next::Rewind);
         }
-        let finished = view.step() == length.last_step(view);
+        let finished =
+            view.step() == length.steps || view.runs.clock.examples >= plan.most_examples;
         let checked = finished || view.step() == 0 || next_check(view.step() - 1) == view.step();
         let ended = match length.target {
             _ if view.diverged_at(0).is_some() => Some(Status::Diverged),
@@ -160,7 +163,7 @@ fn round(lab: &Lab, plan: &Plan, length: &Length, state: &mut State) -> Result<b
     } else {
         // Steps past a target are wasted, so a run that has one looks only a little ahead.
         let ahead = length.target.map_or(last, |_| last.min(step + step / 8 + 4));
-        ensemble.round(
+        ensemble.round_in_full(
             lab,
             plan,
             ahead,
@@ -181,8 +184,8 @@ fn mean_answer(lab: &Lab, view: &View) -> Vec<f64> {
     theta
 }
 
-fn warn(lab: &Lab, plan: &Plan, length: &Length, status: Status, trace: &[TraceRow]) {
-    let (Some(first), Some(last), Status::Completed) = (trace.first(), trace.last(), status) else {
+fn warn(lab: &Lab, config: &Config, plan: &Plan, length: &Length, trace: &[TraceRow]) {
+    let (Some(first), Some(last)) = (trace.first(), trace.last()) else {
         return;
     };
     if let Some(target) = length.target {
@@ -194,6 +197,9 @@ fn warn(lab: &Lab, plan: &Plan, length: &Length, status: Status, trace: &[TraceR
             Some(floor) if floor > target => format!(
                 "this η and B have a noise floor of {floor:.2e}. Lower --lr or raise --batch"
             ),
+            _ if config.no_standardize => {
+                "leave out --no-standardize, or allow more --steps".into()
+            }
             _ => "allow more --steps or, if features are nearly collinear, add a small --l2".into(),
         };
         lab.warn(format!("the excess did not reach {target:.2e} in {} steps: {cause}", last.step));

@@ -1,0 +1,48 @@
+//! Settings that Mesa's drivers take from the environment.
+
+use std::env::var_os;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+/// Environment variables that suit Mesa's drivers to this work. They take effect if all of them are
+/// set before the first adapter is opened, which the library leaves to its caller.
+pub fn driver_settings() -> Vec<(&'static str, OsString)> {
+    let mut settings = Vec::new();
+    // Without a desktop, the layer that orders devices complains on stderr. They are ranked anyway.
+    if var_os("XDG_RUNTIME_DIR").is_none() {
+        settings.push(("NODEVICE_SELECT", "1".into()));
+    }
+    // With one thread a core, Linux often wakes two on the same core and leaves another idle.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    if var_os("LP_NUM_THREADS").is_none() && (2..=8).contains(&cores) {
+        settings.push(("LP_NUM_THREADS", (2 * cores).to_string().into()));
+    }
+    // The software adapter leaves half of each AVX-512 register idle unless told.
+    if let Some(width) = var_os("LP_NATIVE_VECTOR_WIDTH").or(has_avx512().then(|| "512".into())) {
+        // Mesa 26 reuses cached code that was compiled for another width, and then reads wrong rows.
+        settings.push(match own_cache(&width) {
+            Some(folder) => ("MESA_SHADER_CACHE_DIR", folder.into()),
+            None => ("MESA_SHADER_CACHE_DISABLE", "true".into()),
+        });
+        settings.push(("LP_NATIVE_VECTOR_WIDTH", width));
+    }
+    settings
+}
+
+fn has_avx512() -> bool {
+    cfg_select! {
+        all(target_os = "linux", target_arch = "x86_64") => is_x86_feature_detected!("avx512dq"),
+        _ => false,
+    }
+}
+
+/// Makes a folder for shaders of this width alone.
+fn own_cache(width: &OsString) -> Option<PathBuf> {
+    let chosen = ["MESA_SHADER_CACHE_DIR", "XDG_CACHE_HOME"]
+        .into_iter()
+        .filter_map(var_os)
+        .find(|folder| !folder.is_empty());
+    let base = chosen.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+    let folder = base.join("noisescale").join(width);
+    std::fs::create_dir_all(&folder).ok().map(|()| folder)
+}
