@@ -125,7 +125,7 @@ def ranks(_: Path) -> Iterator[Row]:
     if not shutil.which("mpirun"):
         return
     launch = "env LP_NUM_THREADS=1 mpirun --allow-run-as-root -n"
-    for flags in "--dim 256 --target-excess 0.01 --batch 256,1024", "":
+    for flags in "--dim 256 --target-excess 0.01 --batch 256,1024,4096", "":
         sweep = f"sweep {flags}".strip()
         one, two = (_noisescale(sweep, f"{launch} {count}".split()).seconds for count in (1, 2))
         figure = f"{one:.1f} s and {two:.1f} s: {one / two:.2f}×"

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use comfy_table::{CellAlignment, ContentArrangement, presets};
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, presets};
 
 use super::Report;
 use super::findings::{Table, thinned};
@@ -27,7 +27,15 @@ fn table(f: &mut fmt::Formatter, table: &Table, most_rows: usize) -> fmt::Result
         .set_width(WIDTH as u16)
         .set_header(&table.headers);
     grid.add_rows(thinned(&table.rows, most_rows).map(|row| row.iter().map(|cell| harmless(cell))));
-    grid.column_iter_mut().for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    for column in grid.column_iter_mut() {
+        column
+            .set_padding((if column.index == 0 { 0 } else { 2 }, 0))
+            .set_cell_alignment(CellAlignment::Right);
+        // Names may wrap, and numbers may not.
+        if column.index > 0 {
+            column.set_constraint(ColumnConstraint::ContentWidth);
+        }
+    }
     let shown = if table.rows.len() > most_rows {
         format!(" ({most_rows} of {} rows)", table.rows.len())
     } else {

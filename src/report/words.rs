@@ -26,6 +26,7 @@ pub(super) fn count(value: impl Into<Option<u64>>) -> String {
     match value.into() {
         None => UNKNOWN.into(),
         Some(small @ ..1000) => small.to_string(),
+        Some(huge @ 1_000_000_000..) => number(huge as f64),
         Some(large) => format!("{},{:03}", count(large / 1000), large % 1000),
     }
 }
