@@ -92,7 +92,11 @@ fn a_full_disk_or_closed_pipe_is_an_error_and_the_folder_is_still_written() {
         ended(desk.command("export --examples 1e5").stdout(writer).output().unwrap(), 1)[1]
             .contains("Broken pipe")
     );
-    let limited = desk.program("sh", "-c").args(["trap '' XFSZ; ulimit -f 64; exec \"$0\" export --examples 1e4 --out sample.csv --overwrite", BINARY]).output();
+    // A limit on file sizes would also strike a driver's memory, and `predict` opens none.
+    desk.run("export --examples 1e4 --out rows.csv", 0);
+    let predict = "predict --model job/model.json --data rows.csv --out sample.csv --overwrite";
+    let script = format!("trap '' XFSZ; ulimit -f 64; exec \"$0\" {predict}");
+    let limited = desk.program("sh", "-c").args([&script, BINARY]).output();
     assert!(ended(limited.unwrap(), 1)[1].contains("cannot write sample.csv"));
     assert_eq!(desk.read("sample.csv"), std::fs::read_to_string(SAMPLE).unwrap());
 }
