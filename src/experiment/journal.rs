@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::files::write_bytes;
 
 const FORMAT_VERSION: u32 = 1;
-const INTERVAL: Duration = Duration::from_secs(1);
+const INTERVAL: Duration = Duration::from_millis(500);
 
 /// What must be the same for two processes, or two starts, to be doing the same job.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

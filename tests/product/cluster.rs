@@ -39,7 +39,8 @@ fn one_two_and_three_ranks_measure_the_same() {
 
 #[test]
 fn a_killed_rank_ends_the_job_and_other_ranks_resume_it() {
-    let (desk, words) = (Desk::new(), "sweep --target-excess 4e-4 --batch 16..256 --json");
+    let (desk, words) =
+        (Desk::new(), "sweep --target-excess 4e-4 --batch 16..256 --replicas 48 --json");
     let victim = format!("-n 1 sh -c 'echo $$ > pid; exec \"$0\" {words} --out job' noisescale");
     let job = mpirun(&desk, &format!("-n 1 noisescale {words} --out job : {victim}"))
         .stdout(Stdio::piped())

@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 
 use crate::support::*;
 
-const TRAIN: &str = "train --data sample.csv --batch 16 --lr 0.1 --lr-schedule snr --average --steps 1e5 --replicas 128";
+const TRAIN: &str = "train --data sample.csv --batch 16 --lr 0.1 --lr-schedule snr --average --steps 4e5 --replicas 128";
 
 fn underway(desk: &Desk, words: &str) -> Child {
     let child = desk
@@ -20,7 +20,7 @@ fn underway(desk: &Desk, words: &str) -> Child {
 
 #[test]
 fn a_killed_job_resumes_to_the_same_numbers() {
-    for words in [TRAIN, "sweep --target-excess 4e-4 --batch 16..256"] {
+    for words in [TRAIN, "sweep --target-excess 4e-4 --batch 16..256 --replicas 48"] {
         let desk = Desk::new();
         let mut child = underway(&desk, words);
         child.kill().unwrap();
