@@ -159,7 +159,7 @@ impl<'a> Trace<'a> {
     fn marker_points(&self) -> Vec<Point> {
         match self.series.mark {
             _ if self.pen.symbol.is_none() => Vec::new(),
-            Mark::Line | Mark::Dashed | Mark::Dotted => self.sparse_points(),
+            Mark::Line => self.sparse_points(),
             Mark::Cloud => {
                 let stride = self.points.len().div_ceil(CLOUD_POINTS).max(1);
                 self.finite_points().step_by(stride).collect()
