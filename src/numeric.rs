@@ -28,6 +28,13 @@ pub(crate) fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
+/// The mean of concatenated vectors of length `dim`.
+pub(crate) fn mean_vector(vectors: &[f64], dim: usize) -> Vec<f64> {
+    let (mut mean, weight) = (vec![0.0; dim], 1.0 / (vectors.len() / dim) as f64);
+    vectors.chunks(dim).for_each(|vector| add_scaled(&mut mean, weight, vector));
+    mean
+}
+
 pub(crate) fn largest(values: &[f64]) -> f64 {
     values.iter().copied().fold(f64::NEG_INFINITY, f64::max)
 }

@@ -4,7 +4,6 @@
 use super::{Engine, Keeps, Plane, Runs, Sampler, Start, Stream};
 use crate::error::Result;
 use crate::numeric::{Estimate, add_scaled, difference, dot};
-use crate::problem::Source;
 use crate::schedule::{Leg, Sampling};
 
 /// Sums over some examples of gᵢ − centre and of its squared norm.
@@ -181,7 +180,7 @@ impl Engine<'_> {
         step: u64,
     ) -> Result<Vec<Probe>> {
         let (dim, rows) = (self.problem.dim(), self.problem.examples());
-        let stored = matches!(self.problem.source, Source::Stored(_));
+        let stored = self.problem.is_stored();
         let examples = rows.map_or(examples, |rows| if stored { rows } else { examples.min(rows) });
         let each = examples.div_ceil(groups as u64);
         let groups = examples.div_ceil(each) as usize;

@@ -109,9 +109,13 @@ impl Lab<'_> {
         Ok(results)
     }
 
-    /// `status`, unless the job was interrupted.
-    pub fn status(&self, status: Status) -> Status {
-        if self.interrupted.get() { Status::Interrupted } else { status }
+    /// How an experiment ended. An interruption counts before a divergence.
+    pub fn status(&self, diverged: bool) -> Status {
+        match (self.interrupted.get(), diverged) {
+            (true, _) => Status::Interrupted,
+            (false, true) => Status::Diverged,
+            (false, false) => Status::Completed,
+        }
     }
 
     /// The excess at each of the concatenated δ or, with no optimum, the loss.

@@ -21,14 +21,20 @@ pub(super) struct Plan<'a> {
     pub model: Option<&'a Model>,
 }
 
+/// The sampler, which is filled in where there are rows to sample.
+pub(super) fn sampling(lab: &Lab, config: &mut Config) -> Sampling {
+    lab.problem.examples().map_or(Sampling::Subset, |_| *config.sampling.get_or_insert_default())
+}
+
 /// The theory for these settings, whose momentum and sampler it fills in.
 pub(super) fn model(lab: &Lab, config: &mut Config) -> Option<Model> {
-    let sampling = if lab.problem.examples().is_some() {
-        *config.sampling.get_or_insert_default()
-    } else {
-        Sampling::Subset
-    };
+    let sampling = sampling(lab, config);
     Model::new(lab.problem, *config.momentum.get_or_insert(0.0), sampling)
+}
+
+/// Every pair of a learning rate and a batch size, by batch size first.
+pub(super) fn grid(config: &Config) -> impl Iterator<Item = (f64, u64)> {
+    config.batch.iter().flat_map(|&batch| config.lr.iter().map(move |&lr| (lr, batch)))
 }
 
 /// The target as an excess loss.
@@ -128,6 +134,11 @@ impl<'a> Plan<'a> {
             layout: self.layout,
             limit: None,
         }
+    }
+
+    /// Whether these runs' answers end on the noise floor of one rate and batch size.
+    pub fn has_floor(&self) -> bool {
+        self.schedule.is_constant() && !self.average
     }
 
     /// The theory, if it predicts the excess loss of these runs over time.

@@ -112,7 +112,7 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Saddle> {
         escaped_at: sorted_times(&runs).pop(),
         y: runs.get(Plane::Delta, 0)[1],
     });
-    Ok(Saddle { status: lab.status(Status::Completed), radius: RADIUS, rows, noiseless })
+    Ok(Saddle { status: lab.status(false), radius: RADIUS, rows, noiseless })
 }
 
 /// Runs until all have escaped, or to the end of `leg`.

@@ -4,12 +4,12 @@ use serde::Serialize;
 
 use super::lab::Lab;
 use super::outcome::Status;
+use super::plan::Plan;
 use super::sweep::{self, BestSetting, Sweep};
 use super::train::{self, Comparison, Training};
 use super::variance::{self, Variance};
 use crate::config::{Command, Config, Variant};
 use crate::error::Result;
-use crate::problem::Source;
 use crate::schedule::{BatchSchedule, LrSchedule, SNR_MARGIN};
 
 /// The parts of a study. One is `None` if the study stopped before it.
@@ -46,11 +46,7 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Study> {
     let schedules = lab.unless_interrupted(sweep.as_ref().and_then(race).transpose())?.flatten();
     let statuses =
         [train.as_ref().map(|train| train.status), sweep.as_ref().map(|sweep| sweep.status)];
-    let status = lab.status(if statuses.contains(&Some(Status::Diverged)) {
-        Status::Diverged
-    } else {
-        Status::Completed
-    });
+    let status = lab.status(statuses.contains(&Some(Status::Diverged)));
     Ok(Study { status, variance, train, sweep, schedules })
 }
 
@@ -60,15 +56,13 @@ fn training(lab: &Lab, config: &Config) -> Result<Config> {
     if config.lr.len() > 1 || config.batch.len() > 1 {
         (config.lr, config.batch) = (Vec::new(), Vec::new());
     }
-    if matches!(lab.problem.source, Source::Stored(_)) {
+    if lab.problem.is_stored() {
         // Every replica's probes read every row.
         config.replicas = config.replicas.min(Some(4));
     } else {
         config.probe_examples.get_or_insert(((1 << 15) / lab.problem.dim() as u64).clamp(64, 1024));
     }
-    if matches!(config.lr_schedule, Some(LrSchedule::Cosine | LrSchedule::Linear))
-        || matches!(config.batch_schedule, Some(BatchSchedule::Linear(_)))
-    {
+    if Plan::new(lab, &config, None)?.schedule.needs_horizon() {
         config.steps.get_or_insert(1000);
     }
     Ok(config)

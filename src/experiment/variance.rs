@@ -9,7 +9,6 @@ use crate::config::Config;
 use crate::engine::BatchSpread;
 use crate::error::Result;
 use crate::numeric::{Estimate, Interval, difference, dot, mean};
-use crate::problem::Source;
 use crate::schedule::Sampling;
 use crate::theory::{Model, Moments};
 
@@ -69,8 +68,7 @@ pub struct VarianceRow {
 
 pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Variance> {
     let (problem, rows) = (lab.problem, lab.problem.examples());
-    let sampling =
-        if rows.is_some() { *config.sampling.get_or_insert_default() } else { Sampling::Subset };
+    let sampling = super::plan::sampling(lab, config);
     if config.batch.is_empty() {
         // Each size takes hundreds of batches, so wide rows stop sooner.
         let most = rows.map_or(u64::MAX, |rows| rows.min((1 << 19) / problem.dim() as u64));
@@ -99,13 +97,10 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Variance> {
         .interval()
         .is_some_and(|[low, _]| low > ROUNDING * sigma2.value.abs())
         .then_some(grad_norm2.value);
-    let kurtosis = problem
-        .row_objective()
-        .filter(|_| matches!(problem.source, Source::Stored(_)))
-        .map(|objective| {
-            let deviations = objective.deviations(&theta);
-            dot(&deviations, &deviations) / deviations.len() as f64 / mean(&deviations).powi(2)
-        });
+    let kurtosis = problem.row_objective().filter(|_| problem.is_stored()).map(|objective| {
+        let deviations = objective.deviations(&theta);
+        dot(&deviations, &deviations) / deviations.len() as f64 / mean(&deviations).powi(2)
+    });
     let measured = lab.each("variance", &config.batch, |&batch| {
         let ratio = sampling.variance_ratio(batch, rows);
         // The relative variance of ‖ĝ − ∇L‖² that rare rows cause, which a sample may not show.
@@ -136,7 +131,7 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Variance> {
         .map(|optimum| Moments::at(&difference(&theta, &optimum.theta)))
         .zip(Model::exact(problem, sampling));
     Ok(Variance {
-        status: lab.status(Status::Completed),
+        status: lab.status(false),
         sigma2: sigma2.value,
         sigma2_ci: sigma2.interval(),
         sigma2_theory: theory.as_ref().map(|(moments, model)| moments.sigma2(model)),

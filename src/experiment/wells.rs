@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::ensemble::{Ensemble, Next, View, next_on_grid};
 use super::lab::Lab;
 use super::outcome::Status;
-use super::plan::Plan;
+use super::plan::{self, Plan};
 use crate::config::Config;
 use crate::engine::{Plane, Start, Stream};
 use crate::error::{Result, require};
@@ -81,9 +81,7 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Wells> {
     let (most_steps, sigma) =
         (*config.steps.get_or_insert(1 << 17), config.gradient_noise.unwrap_or_default());
     let plan = Plan::new(lab, config, None)?;
-    let settings: Vec<_> = (0..)
-        .zip(config.batch.iter().flat_map(|&batch| config.lr.iter().map(move |&lr| (lr, batch))))
-        .collect();
+    let settings: Vec<_> = (0..).zip(plan::grid(config)).collect();
     let rows = lab.each("mixing", &settings, |&(index, (lr, batch))| {
         let plan = plan.at(lr, batch);
         let State { ensemble, trace, status } = mix(lab, &plan, index, most_steps)?;
@@ -96,10 +94,7 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Wells> {
         Ok(WellsRow { batch, lr, status, steps: view.step(), flat_share: share.map(|share| share.value), flat_share_ci: share.and_then(Estimate::interval), predicted, trace })
     })?;
     let failed = rows.iter().all(|row| row.status == Status::Diverged);
-    Ok(Wells {
-        status: lab.status(if failed { Status::Diverged } else { Status::Completed }),
-        rows,
-    })
+    Ok(Wells { status: lab.status(failed), rows })
 }
 
 fn mix(lab: &Lab, plan: &Plan, index: u64, most_steps: u64) -> Result<State> {

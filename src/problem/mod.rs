@@ -119,6 +119,11 @@ impl Problem {
         self.source.examples()
     }
 
+    /// Whether the rows are a file's or the caller's.
+    pub fn is_stored(&self) -> bool {
+        matches!(self.source, Source::Stored(_))
+    }
+
     pub fn row_objective(&self) -> Option<RowObjective<'_>> {
         let (Source::Generated(_, Some(rows)) | Source::Stored(rows)) = &self.source else {
             return None;

@@ -8,7 +8,6 @@ use crate::config::Config;
 use crate::engine::{Driver, Engine, Keeps, Layout, Plane, Runs, Sampler, Start, Stream};
 use crate::error::Result;
 use crate::numeric::{difference, dot, mean};
-use crate::problem::Source;
 use crate::schedule::{Leg, Sampling};
 
 const SECONDS: f64 = 0.15;
@@ -79,7 +78,8 @@ impl Trial<'_> {
             dim: problem.dim(),
             examples: problem.examples(),
             examples_per_second: rows_per_second * lr.len().max(1) as f64,
-            bandwidth: matches!(problem.source, Source::Stored(_))
+            bandwidth: problem
+                .is_stored()
                 .then(|| rows_per_second * 4.0 * (problem.dim() + 1) as f64),
             batch,
             replicas,
@@ -96,7 +96,7 @@ impl Trial<'_> {
     fn sigma2(&self) -> Result<BenchRow> {
         let (problem, rows) = (self.engine.problem, self.engine.problem.examples().unwrap_or(0));
         let delta = difference(&problem.start, &self.engine.anchor);
-        let least = if matches!(problem.source, Source::Stored(_)) { rows } else { 1 << 13 };
+        let least = if problem.is_stored() { rows } else { 1 << 13 };
         let (_, seconds, probe) = time(least, rows, |examples| {
             Ok(self.engine.probe(&delta, examples, 256, 0)?.remove(0))
         })?;

@@ -9,7 +9,7 @@ use crate::experiment::ensemble::{Ensemble, Next, View, next_on_grid};
 use crate::experiment::lab::Lab;
 use crate::experiment::outcome::Status;
 use crate::experiment::plan::Plan;
-use crate::numeric::{Estimate, add_scaled, difference, mean, rounded};
+use crate::numeric::{Estimate, add_scaled, difference, mean, mean_vector, rounded};
 use crate::problem::Loss;
 use crate::schedule::Leg;
 use crate::theory::{Model, Moments};
@@ -44,6 +44,11 @@ pub(super) struct Cell<'a> {
 impl Cell<'_> {
     fn gap(&self) -> u64 {
         (self.burn_in / SNAPSHOTS).max(1)
+    }
+
+    /// The sharpest direction and the flattest.
+    fn ends(&self) -> [usize; 2] {
+        [self.directions[0], self.directions[self.directions.len() - 1]]
     }
 
     fn last_step(&self) -> u64 {
@@ -101,17 +106,14 @@ impl Cell<'_> {
             (view.answers(0), difference(&self.lab.engine.anchor, &optimum.theta));
         offsets.chunks_mut(dim).for_each(|offset| add_scaled(offset, 1.0, &shift));
         let offsets = optimum.hessian.rotate(offsets);
-        let mut centre = vec![0.0; dim];
-        offsets
-            .chunks(dim)
-            .for_each(|offset| add_scaled(&mut centre, 1.0 / replicas as f64, offset));
+        let centre = mean_vector(&offsets, dim);
         let unbias = replicas as f64 / (replicas - 1) as f64;
         let squares: Vec<f64> = offsets
             .iter()
             .zip(centre.iter().cycle())
             .map(|(offset, centre)| unbias * (offset - centre).powi(2))
             .collect();
-        let ends = [self.directions[0], self.directions[self.directions.len() - 1]];
+        let ends = self.ends();
         for &j in &ends[..self.directions.len().min(2)] {
             let (mean, variance) = (along(&offsets, j, dim), along(&squares, j, dim));
             let (step, curvature, mean_ci, variance_ci) =
@@ -195,7 +197,7 @@ impl Cell<'_> {
 
     fn predict(&self, trace: &mut [CloudRow]) {
         let (mut moments, mut step) = (Moments::at(&self.model.start), 0);
-        let ends = [self.directions[0], self.directions[self.directions.len() - 1]];
+        let ends = self.ends();
         for rows in trace.chunk_by_mut(|a, b| a.step == b.step) {
             moments.advance(
                 self.model,

@@ -122,8 +122,7 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Floor> {
     let mut directions: Vec<usize> =
         (0..problem.dim()).filter(|&j| model.curvature[j] > 0.0).collect();
     directions.sort_by(|&a, &b| model.curvature[b].total_cmp(&model.curvature[a]));
-    let settings =
-        config.batch.iter().flat_map(|&batch| config.lr.iter().map(move |&lr| (lr, batch)));
+
     let cell = |(lr, batch)| {
         // Far from the minimum a local model may be too hopeful.
         let needed = model.settling_steps(lr, batch) * if model.global { 1.0 } else { 1.5 };
@@ -138,7 +137,7 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Floor> {
             directions: &directions,
         })
     };
-    let cells: Vec<Cell> = settings.map(cell).collect::<Result<_>>()?;
+    let cells: Vec<Cell> = plan::grid(config).map(cell).collect::<Result<_>>()?;
     let affordable = (BUDGET / cells.iter().map(Cell::replica_cost).sum::<f64>()) as u64;
     config
         .replicas
@@ -149,7 +148,7 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Floor> {
         lab.each("floor", &numbered, |&(index, cell)| cell.measure(&plan, index, numbered.len()))?;
     let first = cells.iter().find(|cell| cell.diverged_at.is_none());
     Ok(Floor {
-        status: lab.status(first.map_or(Status::Diverged, |_| Status::Completed)),
+        status: lab.status(first.is_none()),
         excess: first.and_then(|cell| cell.excess),
         excess_ci: first.and_then(|cell| cell.excess_ci),
         excess_theory: first.and_then(|cell| cell.excess_theory),

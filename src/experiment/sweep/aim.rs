@@ -5,7 +5,7 @@ use crate::error::{Error, Result, require};
 use crate::experiment::lab::Lab;
 use crate::experiment::plan::{Plan, target_excess};
 use crate::numeric::rounded;
-use crate::problem::{Loss, Source};
+use crate::problem::Loss;
 use crate::schedule::BatchSchedule;
 
 /// A chosen target lets several batch sizes get there within this many examples × features.
@@ -25,7 +25,7 @@ pub(super) fn step_cells(lab: &Lab, plan: &Plan, batch: u64) -> f64 {
 pub(super) fn outlook(lab: &Lab, plan: &Plan, batch: u64, target: f64) -> (f64, f64) {
     let safe = plan.safe_rate(lab, batch);
     // Theory takes rows to be Gaussian, and under squared loss rare rows make such rates diverge.
-    let wary = matches!(lab.problem.source, Source::Stored(_)) && lab.problem.loss == Loss::Squared;
+    let wary = lab.problem.is_stored() && lab.problem.loss == Loss::Squared;
     let most = if wary { 2.0 * safe } else { f64::INFINITY };
     plan.model.map_or((safe, 1e3), |model| model.promising_rate(batch, target, most))
 }

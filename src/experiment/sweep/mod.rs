@@ -18,7 +18,6 @@ use super::plan::{self, Plan};
 use super::timer::Timer;
 use crate::config::{Command, Config, MAX_STEPS};
 use crate::error::Result;
-use crate::problem::Source;
 use crate::theory::Accuracy;
 
 /// The looser targets, as multiples of the target.
@@ -170,7 +169,7 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Sweep> {
     };
     let failed = cells.iter().all(|cell| cell.status == Status::Diverged);
     Ok(Sweep {
-        status: lab.status(if failed { Status::Diverged } else { Status::Completed }),
+        status: lab.status(failed),
         recommended: least(&|best| best.seconds),
         most_data_efficient: least(&|best| best.examples as f64),
         stability: config.batch.iter().map(|&batch| stability(lab, &plan, batch)).collect(),
@@ -241,8 +240,7 @@ fn looser_targets(
 }
 
 fn stability(lab: &Lab, plan: &Plan, batch: u64) -> Stability {
-    let gaussian =
-        plan.model.filter(|model| model.global && !matches!(lab.problem.source, Source::Stored(_)));
+    let gaussian = plan.model.filter(|model| model.global && !lab.problem.is_stored());
     Stability {
         batch,
         largest_lr: gaussian.map(|model| model.stable_rate(batch)),

@@ -8,7 +8,6 @@ use crate::experiment::ensemble::{Ensemble, Next, View, next_on_grid};
 use crate::experiment::lab::Lab;
 use crate::experiment::plan::Plan;
 use crate::numeric::{Estimate, add_scaled, dot, mean};
-use crate::problem::Source;
 
 /// Examples × features probed at each step.
 const BUDGET: usize = 1 << 21;
@@ -49,7 +48,7 @@ pub(super) fn along(lab: &Lab, plan: &Plan, steps: u64) -> Result<Vec<NoiseScale
 fn measure(lab: &Lab, view: &View) -> Result<NoiseScales> {
     let (problem, dim) = (lab.problem, lab.problem.dim());
     let (hessian, examples) = (&problem.solved()?.hessian, (BUDGET / dim.max(16)).max(2048));
-    let stored = problem.row_objective().filter(|_| matches!(problem.source, Source::Stored(_)));
+    let stored = problem.row_objective().filter(|_| problem.is_stored());
     let points = view
         .runs
         .replicas()

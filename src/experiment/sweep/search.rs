@@ -26,7 +26,12 @@ pub(super) struct Column<'a> {
     most_steps: u64,
 }
 
-impl Column<'_> {
+impl<'a> Column<'a> {
+    fn new(plan: Plan<'a>, mut entrants: Vec<Entrant>, most_steps: u64) -> Self {
+        entrants.sort_by(|a, b| a.lr.total_cmp(&b.lr));
+        Self { plan, entrants, most_steps }
+    }
+
     pub fn winner(&self) -> Option<(&Entrant, Point)> {
         leader(&self.entrants).and_then(|entrant| Some((entrant, entrant.reached?)))
     }
@@ -77,7 +82,7 @@ impl Search<'_> {
         let mut plan = plan.at(1.0, batch);
         plan.schedule.max_batch = plan.schedule.max_batch.max(batch);
         let (promising, rough_steps) = outlook(self.lab, &plan, batch, self.target);
-        let centre = if plan.schedule.is_constant() && !plan.average {
+        let centre = if plan.has_floor() {
             promising
         } else {
             (4.0 * promising).min(plan.safe_rate(self.lab, batch))
@@ -171,13 +176,12 @@ impl Search<'_> {
                 .to_vec()
         };
         let notch_of = |entrant: &Entrant| (12.0 * (entrant.lr / centre).log2()).round() as i32;
-        let (own_grid, mut entrants, mut middle) = (!self.config.lr.is_empty(), Vec::new(), 0);
-        let mut closest = f64::INFINITY;
-        if own_grid {
-            most_steps = limit;
+        let (mut entrants, mut middle, mut closest) = (Vec::new(), 0, f64::INFINITY);
+        if !self.config.lr.is_empty() {
             race(&self.config.lr, limit, &mut entrants)?;
+            return Ok(Column::new(plan, entrants, limit));
         }
-        for _ in (0..MOST_MOVES).filter(|_| !own_grid) {
+        for _ in 0..MOST_MOVES {
             race(&about(middle, COARSE), most_steps, &mut entrants)?;
             let Some((notch, won, excess)) = leader(&entrants)
                 .map(|leader| (notch_of(leader), leader.reached.is_some(), leader.excess))
@@ -198,10 +202,9 @@ impl Search<'_> {
                 break;
             }
         }
-        if !own_grid && entrants.iter().any(|entrant| entrant.reached.is_some()) {
+        if entrants.iter().any(|entrant| entrant.reached.is_some()) {
             race(&about(middle, FINE), most_steps, &mut entrants)?;
         }
-        entrants.sort_by(|a, b| a.lr.total_cmp(&b.lr));
-        Ok(Column { plan, entrants, most_steps })
+        Ok(Column::new(plan, entrants, most_steps))
     }
 }

@@ -62,8 +62,5 @@ pub(in crate::experiment) fn compare(lab: &Lab, config: &mut Config) -> Result<C
         Ok(TrainedVariant { name: name.clone(), command, training })
     })?;
     let failed = variants.iter().all(|variant| variant.training.status == Status::Diverged);
-    Ok(Comparison {
-        status: lab.status(if failed { Status::Diverged } else { Status::Completed }),
-        variants,
-    })
+    Ok(Comparison { status: lab.status(failed), variants })
 }

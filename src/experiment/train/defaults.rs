@@ -113,8 +113,7 @@ fn choose_step(lab: &Lab, config: &mut Config, plan: &mut Plan, target: Option<f
     config.lr_schedule.get_or_insert_default();
     let grows = *config.batch_schedule.get_or_insert_default() != BatchSchedule::Constant;
     if config.lr.is_empty() && !grows {
-        let settles =
-            plan.model.zip(target).filter(|_| plan.schedule.is_constant() && !plan.average);
+        let settles = plan.model.zip(target).filter(|_| plan.has_floor());
         let low_enough = settles
             .map_or(f64::INFINITY, |(model, target)| model.rate_with_floor(0.7 * target, batch));
         config.lr.push(rounded(plan.safe_rate(lab, batch).min(low_enough)));
@@ -152,17 +151,14 @@ fn patient_length(lab: &Lab, plan: &Plan, target: Option<f64>) -> (u64, Option<u
     let cells = lab.problem.dim().max(16) as f64;
     let first = plan.schedule.leg(0, Gains::NONE);
     // A constant schedule that is not there after this many relaxation times is on its floor.
-    let settled = plan
-        .model
-        .filter(|model| model.global && plan.schedule.is_constant() && !plan.average)
-        .map(|model| {
-            let hopeless = model
-                .floor_excess(first.lr, first.batch)
-                .zip(target)
-                .is_some_and(|(floor, target)| floor > 2.0 * target);
-            (if hopeless { 10.0 } else { 400.0 }) * model.relaxation_steps(first.lr)
-                + plan.schedule.warmup as f64
-        });
+    let settled = plan.model.filter(|model| model.global && plan.has_floor()).map(|model| {
+        let hopeless = model
+            .floor_excess(first.lr, first.batch)
+            .zip(target)
+            .is_some_and(|(floor, target)| floor > 2.0 * target);
+        (if hopeless { 10.0 } else { 400.0 }) * model.relaxation_steps(first.lr)
+            + plan.schedule.warmup as f64
+    });
     let steps = settled.unwrap_or(2e6).clamp(1000.0, PATIENCE / cells / 16.0) as u64;
     let examples = lab.problem.examples().map(|_| (PATIENCE / cells / plan.replicas as f64) as u64);
     (steps, examples)

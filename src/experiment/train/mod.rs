@@ -22,7 +22,7 @@ use super::summary::DataSummary;
 use crate::config::Config;
 use crate::engine::DIVERGED;
 use crate::error::Result;
-use crate::numeric::{add_scaled, mean, rounded};
+use crate::numeric::{add_scaled, mean, mean_vector, rounded};
 use crate::schedule::Gains;
 use crate::theory::Accuracy;
 
@@ -176,10 +176,7 @@ fn round(lab: &Lab, plan: &Plan, length: &Length, state: &mut State) -> Result<b
 
 /// The mean over replicas of their answers, as θ.
 fn mean_answer(lab: &Lab, view: &View) -> Vec<f64> {
-    let mut theta = vec![0.0; lab.problem.dim()];
-    view.answers(0)
-        .chunks(lab.problem.dim())
-        .for_each(|delta| add_scaled(&mut theta, 1.0 / view.runs.replicas() as f64, delta));
+    let mut theta = mean_vector(&view.answers(0), lab.problem.dim());
     add_scaled(&mut theta, 1.0, &lab.engine.anchor);
     theta
 }
@@ -191,7 +188,7 @@ fn warn(lab: &Lab, config: &Config, plan: &Plan, length: &Length, trace: &[Trace
     if let Some(target) = length.target {
         let floor = plan
             .model
-            .filter(|_| plan.schedule.is_constant() && !plan.average)
+            .filter(|_| plan.has_floor())
             .and_then(|model| model.floor_excess(last.lr, last.batch));
         let cause = match floor {
             Some(floor) if floor > target => format!(
