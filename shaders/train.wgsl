@@ -7,27 +7,39 @@ const PARTIAL = (HELD + RATES) * FEATURE_LANES;
 @compute @workgroup_size(WORKGROUP)
 fn train(invocation: Invocation) {
     load_runs(invocation);
-    for (var s = order.first_segment; s < order.end_segment; s++) {
-        let segment = segments[s];
-        for (var taken = 0u; taken < segment.steps; taken++) {
-            let step = step_of(segment, taken);
-            clear_sums();
-            add_gradients(step, 0u, step.batch);
-            share_sums();
-            update(step);
-        }
+    var s = order.first_segment;
+    while s < order.end_segment {
+        if AHEAD > 0u { take_steps_ahead(segments[s]); } else { take_steps(segments[s]); }
+        s++;
+        if s >= order.end_segment { break; }
     }
     store_runs();
     sign_receipt(lane);
 }
 
+fn take_steps(segment: Segment) {
+    var taken = 0u;
+    while taken < segment.steps {
+        clear_sums();
+        add_gradients(segment, taken, 0u, segment.batch);
+        take_step(segment, taken);
+        taken++;
+        if taken >= segment.steps { break; }
+    }
+}
+
+fn take_step(segment: Segment, taken: u32) {
+    share_sums();
+    update(segment, taken);
+}
+
 @compute @workgroup_size(WORKGROUP)
 fn gather(invocation: Invocation) {
     load_runs(invocation);
-    let step = step_of(segments[order.first_segment], 0u);
+    let step = segments[order.first_segment];
     let begin = (order.first_block + invocation.group.y) * order.block_examples;
     clear_sums();
-    add_gradients(step, begin, min(begin + order.block_examples, step.batch));
+    add_gradients(step, 0u, begin, min(begin + order.block_examples, step.batch));
     share_sums();
     store_partial(order.first_slot + invocation.group.y);
     sign_receipt(lane);
@@ -45,7 +57,7 @@ fn combine(invocation: Invocation) {
     }
     share_sums();
     if order.ends_step == 1u {
-        update(step_of(segments[order.first_segment], 0u));
+        update(segments[order.first_segment], 0u);
     }
     store_runs();
     if order.ends_step == 0u {

@@ -11,7 +11,11 @@ fn lane_swap(value: vec4f, gap: u32) -> vec4f {
     return value;
 }
 
-fn lane_pick(value: vec2u, neighbour: u32) -> vec2u {
+fn lane_first(value: u32, span: u32) -> u32 {
+    return value;
+}
+
+fn lane_next(value: vec4u, stride: u32, span: u32) -> vec4u {
     return value;
 }
 

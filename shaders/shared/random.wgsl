@@ -43,8 +43,3 @@ fn threefry_four(counters: Words, key: vec4u) -> Words {
     x = mix(x, 6u, 20u);
     return Words(x.a, x.d, x.c, x.b);
 }
-
-fn threefry(counter: vec4u, key: vec4u) -> vec4u {
-    let x = threefry_four(inject(Words(), counter), key);
-    return vec4u(x.a.x, x.b.x, x.c.x, x.d.x);
-}

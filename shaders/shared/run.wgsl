@@ -105,8 +105,8 @@ fn clear_sums() {
 fn share_sums() {
     for (var k = 0u; k < RATES; k++) {
         for (var q = 0u; q < LANE_QUADS; q++) {
-            sum[k][q] = lane_sum(sum[k][q], 4u, FEATURE_LANES, EXAMPLE_LANES);
+            sum[k][q] = lane_sum(sum[k][q], 4u, FEATURE_LANES, EXAMPLE_LANES / STEP_LANES);
         }
-        if NOISE { squares[k] = lane_sum(squares[k], 4u, FEATURE_LANES, EXAMPLE_LANES); }
+        if NOISE { squares[k] = lane_sum(squares[k], 4u, FEATURE_LANES, EXAMPLE_LANES / STEP_LANES); }
     }
 }

@@ -5,25 +5,6 @@ const REPLACEMENT = 1u;
 const EPOCH = 2u;
 const IN_ORDER = 3u;
 
-// One step of one unit.
-struct Step {
-    index: u32,
-    batch: u32,
-    lr: f32,
-    // Where the batch starts in its permutation, and that permutation's key.
-    position: u32,
-    key: vec4u,
-    averaged: u32,
-}
-
-fn step_of(segment: Segment, taken: u32) -> Step {
-    let index = segment.first_step + taken;
-    let shuffle = select(index, segment.epoch, SAMPLER == EPOCH);
-    let used = select(0u, segment.position + taken * segment.batch, SAMPLER == EPOCH);
-    let key = threefry(vec4u(0u, shuffle, replica, 1u), order.key);
-    return Step(index, segment.batch, segment.lr, first_position + used, key, segment.averaged + taken);
-}
-
 // The high words of a·b.
 fn multiply_high(a: vec4u, b: u32) -> vec4u {
     let half = vec4u(16u);
@@ -41,28 +22,32 @@ fn uniform_rows(bits: Words) -> vec4u {
 }
 
 // The round function: its high bits depend on every bit of `digit` and `key`.
-fn scramble(digit: vec4u, key: u32) -> vec4u {
-    let once = (digit ^ vec4u(key)) * 0x9E3779B1u;
+fn scramble(digit: vec4u, key: vec4u) -> vec4u {
+    let once = (digit ^ key) * 0x9E3779B1u;
     let twice = (once ^ (once >> vec4u(15u))) * 0x85EBCA77u;
     return (twice ^ (twice >> vec4u(13u))) * 0xC2B2AE3Du;
 }
 
 // A keyed permutation of 0…N−1: a Feistel network on two digits whose range just covers N, repeated
 // until it lands below N. `positions` must be below N, or the walk may never end.
-fn permute(positions: vec4u, key: vec4u) -> vec4u {
+fn permute(positions: vec4u, key: Words) -> vec4u {
     let low_bits = vec4u(order.low_bits);
     let radix = order.high_radix & 0xffffu;
+    var round_keys: array<Words, max(FEISTEL_PAIRS, 1u)>;
+    var keys = key;
+    for (var pair = 0u; pair < FEISTEL_PAIRS; pair++) {
+        round_keys[pair] = keys;
+        keys = Words(keys.c, keys.d, keys.a + rotate(keys.d, 11u), keys.b + rotate(keys.c, 19u));
+    }
     var rows = positions;
     var walking = vec4(true);
     loop {
         var high = rows >> low_bits;
         var low = rows - (high << low_bits);
-        var keys = key;
         for (var pair = 0u; pair < FEISTEL_PAIRS; pair++) {
-            low ^= scramble(high, keys.x) >> (32u - low_bits);
-            high += multiply_high(scramble(low, keys.y), radix);
+            low ^= scramble(high, round_keys[pair].a) >> (32u - low_bits);
+            high += multiply_high(scramble(low, round_keys[pair].b), radix);
             high = min(high, high - radix);
-            keys = vec4u(keys.zw, keys.xy + vec2u(rotate(keys, 11u).w, rotate(keys, 19u).z));
         }
         rows = select(rows, (high << low_bits) | low, walking);
         walking = rows >= vec4u(order.rows);
@@ -73,13 +58,22 @@ fn permute(positions: vec4u, key: vec4u) -> vec4u {
     return rows;
 }
 
-// The rows at four positions, of which the first DRAWS are wanted.
-fn sample_rows(step: Step, positions: vec4u) -> vec4u {
-    if SAMPLER == IN_ORDER {
-        return positions;
-    }
+// The positions below `end` that have a row: a pass over all rows ends inside its last unit's batch.
+fn live_positions(end: u32) -> u32 {
+    return select(min(end, order.rows - first_position), end, SAMPLER == REPLACEMENT);
+}
+
+// The rows at four positions of the batches of four of a segment's steps. The first DRAWS are wanted.
+fn sample_rows(segment: Segment, taken: vec4u, positions: vec4u) -> vec4u {
+    let steps = segment.first_step + taken;
     if SAMPLER == REPLACEMENT {
-        return uniform_rows(threefry_four(Words(positions, vec4u(step.index), vec4u(replica), vec4u()), order.key));
+        return uniform_rows(threefry_four(Words(first_position + positions, steps, vec4u(replica), vec4u()), order.key));
     }
-    return permute(positions, step.key);
+    let used = select(vec4u(), segment.position + taken * segment.batch, SAMPLER == EPOCH);
+    let places = min(first_position + used + positions, vec4u(order.rows - 1u));
+    if SAMPLER == IN_ORDER {
+        return places;
+    }
+    let shuffles = select(steps, vec4u(segment.epoch), SAMPLER == EPOCH);
+    return permute(places, threefry_four(Words(vec4u(), shuffles, vec4u(replica), vec4u(1u)), order.key));
 }

@@ -4,8 +4,8 @@ fn total(v: vec4f) -> f32 {
     return (v.x + v.y) + (v.z + v.w);
 }
 
-fn update(step: Step) {
-    let per_example = 1.0 / f32(step.batch);
+fn update(segment: Segment, taken: u32) {
+    let per_example = 1.0 / f32(segment.batch);
     for (var k = 0u; k < RATES; k++) {
         var size = vec4f();
         var batch_norm2 = vec4f();
@@ -19,8 +19,8 @@ fn update(step: Step) {
                 velocity[k][q] = order.momentum * velocity[k][q] + gradient;
                 gradient = velocity[k][q];
             }
-            delta[k][q] -= (step.lr * rate[k]) * gradient;
-            if AVERAGE { mean[k][q] += (delta[k][q] - mean[k][q]) / f32(step.averaged + 1u); }
+            delta[k][q] -= (segment.lr * rate[k]) * gradient;
+            if AVERAGE { mean[k][q] += (delta[k][q] - mean[k][q]) / f32(segment.averaged + taken + 1u); }
             size += columns[q].curvature * delta[k][q] * delta[k][q];
         }
         if NOISE {
@@ -30,6 +30,6 @@ fn update(step: Step) {
         // is above every number. Packed runs each have their own components.
         if !PACKED { size = vec4f(total(size)); }
         let over = bitcast<vec4u>(size) > vec4u(bitcast<u32>(order.limit));
-        crossed[k] = min(crossed[k], select(vec4u(0xffffffffu), vec4u(step.index + 1u), over));
+        crossed[k] = min(crossed[k], select(vec4u(0xffffffffu), vec4u(segment.first_step + taken + 1u), over));
     }
 }

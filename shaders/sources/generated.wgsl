@@ -1,5 +1,9 @@
 // Generated rows take no memory: a row's standard normals follow from its index.
 
 fn row_tile(rows: vec4u, quads: vec4u) -> mat4x4f {
-    return normals(threefry_four(Words(rows, quads, vec4u(), vec4u()), order.data_key));
+    return normals(threefry_four(Words(rows, quads, vec4u(), vec4u()), vec4u(order.data_key.xy, 0u, 0u)));
+}
+
+fn prefetch(rows: vec4u) -> u32 {
+    return 0u;
 }

@@ -20,12 +20,12 @@ fn landscape_slope(theta: vec4f, curvature: vec4f) -> vec4f {
 }
 
 // One draw stands for the whole batch, so a step costs the same at every B.
-fn add_gradients(step: Step, begin: u32, end: u32) {
-    let batch = f32(step.batch);
+fn add_gradients(segment: Segment, taken: u32, begin: u32, end: u32) {
+    let batch = f32(segment.batch);
     let spread = sqrt(batch);
     var tiles: array<mat4x4f, LANE_TILES>;
     for (var t = 0u; t < LANE_TILES; t++) {
-        tiles[t] = normals(threefry_four(Words(quads_of(t), vec4u(step.index), vec4u(replica), vec4u()), order.key));
+        tiles[t] = normals(threefry_four(Words(quads_of(t), vec4u(segment.first_step + taken), vec4u(replica), vec4u()), order.key));
     }
     for (var q = 0u; q < LANE_QUADS; q++) {
         let kick = columns[q].scale * tiles[q / 4u][q % 4u];
@@ -41,3 +41,5 @@ fn add_gradients(step: Step, begin: u32, end: u32) {
         }
     }
 }
+
+fn take_steps_ahead(segment: Segment) {}

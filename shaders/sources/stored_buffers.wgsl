@@ -13,7 +13,7 @@ fn row_quad(row: u32, quad: u32) -> vec4f {
     // The shard comes first, because row·DIM can overflow.
     var shard = 0u;
     if SHARDS > 1u { shard = row / order.shard_rows; }
-    let at = (row - shard * order.shard_rows) * (DIM / 4u + 1u) + quad;
+    let at = (row - shard * order.shard_rows) * ROW_QUADS + quad;
     if SHARDS > 1u && shard == 1u { return shard_1[at]; }
     if SHARDS > 2u && shard == 2u { return shard_2[at]; }
     if SHARDS > 3u && shard == 3u { return shard_3[at]; }
@@ -22,4 +22,8 @@ fn row_quad(row: u32, quad: u32) -> vec4f {
     if SHARDS > 6u && shard == 6u { return shard_6[at]; }
     if SHARDS > 7u && shard == 7u { return shard_7[at]; }
     return shard_0[at];
+}
+
+fn prefetch(rows: vec4u) -> u32 {
+    return 0u;
 }

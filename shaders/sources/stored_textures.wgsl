@@ -14,7 +14,7 @@ fn row_quad(row: u32, quad: u32) -> vec4f {
     var shard = 0u;
     if SHARDS > 1u { shard = row / order.shard_rows; }
     let inner = row - shard * order.shard_rows;
-    let at = vec2u(inner % LINE_ROWS * (DIM / 4u + 1u) + quad, inner / LINE_ROWS);
+    let at = vec2u(inner % LINE_ROWS * ROW_QUADS + quad, inner / LINE_ROWS);
     if SHARDS > 1u && shard == 1u { return textureLoad(shard_1, at); }
     if SHARDS > 2u && shard == 2u { return textureLoad(shard_2, at); }
     if SHARDS > 3u && shard == 3u { return textureLoad(shard_3, at); }
@@ -23,4 +23,22 @@ fn row_quad(row: u32, quad: u32) -> vec4f {
     if SHARDS > 6u && shard == 6u { return textureLoad(shard_6, at); }
     if SHARDS > 7u && shard == 7u { return textureLoad(shard_7, at); }
     return textureLoad(shard_0, at);
+}
+
+// Reads from every cache line of four rows, so that a CPU waits for all of them at once. The result
+// is 0, but compilers cannot know that, and keep the reads.
+fn prefetch(rows: vec4u) -> u32 {
+    const LINE_QUADS = 4u;
+    // Taken from the texture, since a loop of known length would be unrolled.
+    let row_quads = textureDimensions(shard_0).x / LINE_ROWS;
+    var bits = 0u;
+    var quad = feature_lane / DRAWERS * LINE_QUADS;
+    if ROW_QUADS <= LINE_QUADS { return 0u; }
+    loop {
+        let words = bitcast<vec4u>(transpose(row_tile(rows, vec4u(min(quad, DIM / 4u))))[0]);
+        bits |= words.x | words.y | words.z | words.w;
+        quad += FEATURE_LANES / DRAWERS * LINE_QUADS;
+        if quad + 1u >= row_quads { break; }
+    }
+    return select(0u, bits, row_quads == 0u);
 }

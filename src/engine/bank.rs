@@ -22,12 +22,18 @@ pub(super) struct Bank<'a> {
     submission: Submission,
     /// Steps that wait for a `train` dispatch: where they start in the submission, and their cost.
     pending: (usize, Cost),
+    entry: Entry,
     /// The bank's records at the end of each stretch go to the ends of these.
     snapshots: std::slice::IterMut<'a, Vec<u32>>,
 }
 
 /// The most units of a bank, and the slots for partial sums that each needs.
-pub(super) fn capacity(engine: &Engine, frame: &Frame, batches: &[u64]) -> (usize, u64) {
+pub(super) fn capacity(
+    engine: &Engine,
+    frame: &Frame,
+    batches: &[u64],
+    steps: u64,
+) -> (usize, u64) {
     let (kernel, layout) = (&frame.kernel, frame.kernel.layout);
     let split = |&batch: &u64| (kernel.block_examples(batch), batch);
     let (block, blocks) = batches.iter().map(split).fold((1, 1), |most, (block, batch)| {
@@ -37,8 +43,9 @@ pub(super) fn capacity(engine: &Engine, frame: &Frame, batches: &[u64]) -> (usiz
     let by_memory =
         MAX_BANK_BYTES / (4 * frame.unit_words() as u64).max(slots * kernel.partial_bytes());
     let unit_work = kernel.step_cost(block).work * u64::from(layout.features * layout.examples);
-    let by_time = (engine.driver.allowance(kernel) as u64 / unit_work)
-        .max(engine.idle_lanes() / u64::from(layout.features * layout.examples));
+    // Loading the runs costs about a step, so a dispatch should have time for many.
+    let by_time = (engine.driver.allowance(kernel) as u64 / unit_work / steps.clamp(1, 32))
+        .max(engine.ample_lanes() / u64::from(layout.features * layout.examples));
     let groups = (by_memory.min(by_time) / u64::from(layout.units)).clamp(1, MAX_WORKGROUPS);
     (groups as usize * layout.units as usize, slots)
 }
@@ -64,6 +71,7 @@ impl<'a> Bank<'a> {
             lanes: f64::from(groups) * f64::from(kernel.layout.workgroup()),
             submission: Submission::default(),
             pending: (0, Cost::default()),
+            entry: Entry::Train,
             snapshots: snapshots.iter_mut(),
         }
     }
@@ -89,6 +97,11 @@ impl<'a> Bank<'a> {
     fn whole_steps(&mut self, mut segment: Segment) -> Result<()> {
         let step = self.kernel.step_cost(segment.batch.into());
         let passes = self.kernel.loop_budget();
+        let entry = self.kernel.entry(segment.batch.into());
+        if entry != self.entry {
+            self.dispatch_pending()?;
+            self.entry = entry;
+        }
         while segment.steps > 0 {
             let (_, spent) = self.pending;
             let work = (self.engine.driver.allowance(&self.kernel) / self.device_work(1, 1)) as u64;
@@ -115,7 +128,7 @@ impl<'a> Bank<'a> {
             let order =
                 Order { first_segment: first as u32, end_segment: end as u32, ..self.order };
             self.submission.dispatch(
-                Entry::Train,
+                self.entry,
                 order,
                 [self.groups, 1],
                 self.device_work(cost.work, 1),

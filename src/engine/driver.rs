@@ -243,7 +243,7 @@ impl Driver {
                 immediate_size: 0,
             };
             self.gpu.pipeline(
-                &kernel.source(),
+                &kernel.source(entry),
                 entry.name(),
                 &self.gpu.device.create_pipeline_layout(&descriptor),
             )

@@ -2,7 +2,7 @@
 
 use super::Layout;
 use super::driver::{Driver, Slot, Submission};
-use super::kernel::{CANARY_TRIPS, Drawing, Entry, Feed, Keeps, Kernel, Sampler};
+use super::kernel::{CANARY_TRIPS, Entry, Feed, Keeps, Kernel, Sampler};
 use super::orders::Order;
 use crate::data::Generated;
 use crate::error::Result;
@@ -33,7 +33,8 @@ pub(crate) fn read_rows(
         ridge: false,
         sampler: Sampler::InOrder,
         feistel_pairs: 0,
-        drawing: Drawing::Single,
+
+        ahead: 0,
         keeps: Keeps::default(),
     };
     let (quads, scales) = (

@@ -39,36 +39,8 @@ pub(crate) struct Keeps {
     pub mean: bool,
     /// Sums of the gradients' squares.
     pub noise: bool,
-    /// A vector taken from every gradient. Such a run is a probe, and leaves the penalty out.
+    /// A vector taken from every gradient, so that a probe does not lose their scatter.
     pub centre: bool,
-}
-
-/// How lanes sample their rows. It changes the speed and no result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) enum Drawing {
-    /// Every lane draws the row that it needs next.
-    Single,
-    /// Feature lanes in one subgroup each draw a different row.
-    Shared,
-    /// They each draw four, whose waits a CPU overlaps.
-    Overlapped,
-}
-
-impl Drawing {
-    pub fn choose(layout: Layout, batch: u64, software: bool) -> Self {
-        let each = batch.div_ceil(layout.examples.into());
-        if software
-            && layout.rates == 1
-            && layout.features <= 2
-            && each >= u64::from(3 * layout.features)
-        {
-            Self::Overlapped
-        } else if layout.features > 1 && (each > 1 || layout.rates > 1) {
-            Self::Shared
-        } else {
-            Self::Single
-        }
-    }
 }
 
 /// Where the kernel's gradients come from.
@@ -93,13 +65,15 @@ pub(super) struct Kernel {
     pub ridge: bool,
     pub sampler: Sampler,
     pub feistel_pairs: u32,
-    pub drawing: Drawing,
+    /// Batches up to this size are drawn ahead of their steps.
+    pub ahead: u32,
     pub keeps: Keeps,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Entry {
     Train,
+    TrainAhead,
     Gather,
     Combine,
     ReadRows,
@@ -107,7 +81,7 @@ pub(super) enum Entry {
 
 impl Entry {
     pub fn name(self) -> &'static str {
-        ["train", "gather", "combine", "read_rows"][self as usize]
+        ["train", "train", "gather", "combine", "read_rows"][self as usize]
     }
 }
 
@@ -125,19 +99,37 @@ macro_rules! shaders {
 }
 
 impl Kernel {
-    pub fn source(&self) -> String {
+    pub fn source(&self, entry: Entry) -> String {
         let lanes = if self.subgroup > 1 {
             shaders!("lanes/subgroup")
         } else {
             shaders!("lanes/no_subgroup")
         };
         let feed = match self.feed {
-            Feed::Generated => shaders!("sources/generated", "sources/examples", "read_rows"),
+            Feed::Generated => shaders!(
+                "sources/generated",
+                "sources/draws",
+                "sources/ahead",
+                "sources/examples",
+                "read_rows"
+            ),
             Feed::Buffers { .. } => {
-                shaders!("sources/stored_buffers", "sources/stored", "sources/examples")
+                shaders!(
+                    "sources/stored_buffers",
+                    "sources/stored",
+                    "sources/draws",
+                    "sources/ahead",
+                    "sources/examples"
+                )
             }
             Feed::Textures { .. } => {
-                shaders!("sources/stored_textures", "sources/stored", "sources/examples")
+                shaders!(
+                    "sources/stored_textures",
+                    "sources/stored",
+                    "sources/draws",
+                    "sources/ahead",
+                    "sources/examples"
+                )
             }
             Feed::Injected(_) => shaders!("sources/injected"),
         };
@@ -152,16 +144,17 @@ impl Kernel {
             "lanes/sum",
             "train"
         );
-        [&self.constants(), lanes, feed, body].concat()
+        [&self.constants(entry), lanes, feed, body].concat()
     }
 
-    fn constants(&self) -> String {
+    fn constants(&self, entry: Entry) -> String {
         let (shards, line_rows, landscape) = match self.feed {
             Feed::Generated => (0, 0, 0),
             Feed::Buffers { shards } => (shards, 0, 0),
             Feed::Textures { shards, line_rows } => (shards, line_rows, 0),
             Feed::Injected(shape) => (0, 0, shape as u32),
         };
+        let ahead = if entry == Entry::TrainAhead { self.ahead } else { 0 };
         let counts = [
             ("DIM", self.dim as u32),
             ("LANE_QUADS", self.lane_quads() as u32),
@@ -172,15 +165,12 @@ impl Kernel {
             ("SUBGROUP", self.subgroup),
             ("SAMPLER", self.sampler as u32),
             ("FEISTEL_PAIRS", self.feistel_pairs),
-            (
-                "DRAWERS",
-                match self.drawing {
-                    Drawing::Single => 1,
-                    _ => self.layout.features.min(self.subgroup),
-                },
-            ),
-            ("DRAWS", if self.drawing == Drawing::Overlapped { 4 } else { 1 }),
+            ("DRAWERS", self.drawers()),
+            ("DRAWS", self.draws()),
+            ("AHEAD", ahead),
+            ("STEP_LANES", if ahead > 0 { self.layout.examples.div_ceil(ahead) } else { 1 }),
             ("SHARDS", shards),
+            ("ROW_QUADS", row_quads(self.dim, matches!(self.feed, Feed::Textures { .. })) as u32),
             ("LINE_ROWS", line_rows),
             ("LANDSCAPE", landscape),
             ("CANARY", (0..CANARY_TRIPS).fold(1, |canary, _| canary * 3 + 1)),
@@ -200,6 +190,40 @@ impl Kernel {
         counts.iter().for_each(|(name, count)| _ = writeln!(text, "const {name} = {count}u;"));
         switches.iter().for_each(|(name, on)| _ = writeln!(text, "const {name} = {on};"));
         text
+    }
+
+    /// Feature lanes that draw different examples.
+    fn drawers(&self) -> u32 {
+        if self.streams() { 1 } else { self.layout.features.min(self.subgroup) }
+    }
+
+    /// Examples that each of them draws at once. A CPU overlaps their waits.
+    fn draws(&self) -> u32 {
+        if self.software && !self.streams() { 4 } else { 1 }
+    }
+
+    /// Whether rows are read in order and fast enough for a CPU's prefetcher, which any read ahead
+    /// would put off.
+    fn streams(&self) -> bool {
+        self.sampler == Sampler::InOrder && self.lane_quads() <= 16
+    }
+
+    /// Draws ahead if the queue holds two batches like this one.
+    pub fn drawing_ahead(self, batch: u64) -> Self {
+        let Layout { features, examples, rates, .. } = self.layout;
+        let (lanes, queue) = (u64::from(examples), u64::from(self.drawers() * self.draws()));
+        let passes_down = batch < lanes && features * examples <= self.subgroup;
+        let width =
+            if passes_down { batch.next_power_of_two() } else { batch.next_multiple_of(lanes) };
+        // Draws matter little to many rates, and sweeps would compile a kernel for each batch size.
+        let gains = rates == 1 && 2 * width <= queue * lanes;
+        let draws = !matches!(self.feed, Feed::Injected(_));
+        Self { ahead: if draws && gains { width as u32 } else { 0 }, ..self }
+    }
+
+    /// The entry that takes whole steps of this size.
+    pub fn entry(&self, batch: u64) -> Entry {
+        if batch <= self.ahead.into() { Entry::TrainAhead } else { Entry::Train }
     }
 
     pub fn lane_quads(&self) -> usize {
@@ -223,22 +247,26 @@ impl Kernel {
         let (features, example_lanes) = (self.layout.features, self.layout.examples);
         let over_runs = rates * (quads + 2) + 1;
         let sharing = rates * (quads + 1) * self.sum_passes(4, features, example_lanes);
-        let step =
-            Cost { passes: 2 * over_runs + sharing + 4, work: 200 + 16 * over_runs + 8 * sharing };
-        let (count, each) = if matches!(self.feed, Feed::Injected(_)) {
-            (1, Cost { passes: 2 * over_runs, work: 300 * quads })
+        let step = Cost { passes: sharing + 1, work: 200 + 16 * over_runs + 8 * sharing };
+        if matches!(self.feed, Feed::Injected(_)) {
+            return Cost { work: step.work + 300 * quads, ..step };
+        }
+        let margins = (rates + 1) * self.sum_passes(1, 1, features);
+        let row = if self.feed == Feed::Generated { 300 } else { 100 };
+        // A cycle walk takes under two turns on average, even for the slowest of a CPU's lanes.
+        let walk = 3 * u64::from(self.feistel_pairs + 2) + self.dim as u64 / 16;
+        let queue = u64::from(self.drawers() * self.draws());
+        let (count, draws) = if (1..=self.ahead.into()).contains(&examples) {
+            let steps = queue * u64::from(example_lanes) / u64::from(self.ahead);
+            (u64::from(self.ahead.div_ceil(example_lanes)), walk.div_ceil(steps))
         } else {
-            let margins = (rates + 1) * self.sum_passes(1, 1, features);
-            let row = if self.feed == Feed::Generated { 300 } else { 100 };
-            // A cycle walk takes under two turns on average, even for the slowest of a CPU's lanes.
-            let walk = 3 * u64::from(self.feistel_pairs + 2);
-            let each = Cost {
-                passes: quads + 4 + 2 * over_runs + margins + walk,
-                work: (quads + 1) * row + 10 * over_runs + 8 * margins,
-            };
-            (examples.div_ceil(example_lanes.into()), each)
+            let count = examples.div_ceil(example_lanes.into());
+            (count, count.div_ceil(queue) * walk)
         };
-        Cost { passes: step.passes + count * each.passes, work: step.work + count * each.work }
+        Cost {
+            passes: step.passes + count * (1 + margins) + draws,
+            work: step.work + count * ((quads + 1) * row + 10 * over_runs + 8 * margins),
+        }
     }
 
     /// The loop passes of `lane_sum`'s stages through memory. Its shuffles are always unrolled.
@@ -261,8 +289,8 @@ impl Kernel {
             return batch;
         }
         let (lanes, fixed) = (u64::from(self.layout.examples), self.step_cost(0).passes);
-        let affordable =
-            self.loop_budget().saturating_sub(fixed) / (self.step_cost(1).passes - fixed);
+        let affordable = self.loop_budget().saturating_sub(fixed)
+            / (self.step_cost(64 * lanes).passes - fixed).div_ceil(64);
         let wanted = batch.div_ceil(lanes * ENOUGH_BLOCKS).max(self.layout.block.into());
         let longest = lanes * wanted.min(LONGEST_SUM).min(affordable).max(1);
         batch.div_ceil(batch.div_ceil(longest)).next_multiple_of(lanes)
@@ -275,6 +303,13 @@ impl Kernel {
             (LOOP_BUDGET.saturating_sub(self.step_cost(0).passes) / passes).clamp(2, 257) - 1;
         (per_lane * u64::from(self.layout.examples)).min((1 << 22) / self.partial_bytes()).max(16)
     }
+}
+
+/// The quads that a stored row takes with its label. Three become four in a CPU's textures, which
+/// keeps each row within one cache line.
+pub(super) fn row_quads(dim: usize, textures: bool) -> usize {
+    let quads = dim / 4 + 1;
+    if textures && quads == 3 { 4 } else { quads }
 }
 
 /// Splits row indices into two digits for the Feistel network: the bits of the low one, and the

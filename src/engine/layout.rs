@@ -53,12 +53,18 @@ impl Layout {
         let quads = job.dim.div_ceil(4) as u64;
         let lanes_for = |lane_quads: u64| power_of_two(quads.div_ceil(lane_quads));
         let wanted_rates = power_of_two(job.rates as u64).min(16);
-        let mut features = lanes_for(if wanted_rates > 4 { 4 } else { 10 })
-            .min(vector)
-            .max(lanes_for(MAX_LANE_QUADS.into()))
-            .min(adapter.max_workgroup);
+        let mut features = lanes_for(if wanted_rates > 8 {
+            2
+        } else if wanted_rates > 4 {
+            4
+        } else {
+            10
+        })
+        .min(vector)
+        .max(lanes_for(MAX_LANE_QUADS.into()))
+        .min(adapter.max_workgroup);
         // Beyond this much, a lane's runs leave the fastest cache.
-        let rates = wanted_rates.min(1 << (40 / quads.div_ceil(features.into())).max(2).ilog2());
+        let rates = wanted_rates.min(1 << (64 / quads.div_ceil(features.into())).max(2).ilog2());
         let units = (job.replicas * job.rates.div_ceil(rates as usize)) as u64;
         let spare = (vector / power_of_two(units * u64::from(features))).max(1);
         // A batch too small to give each spare lane an example leaves them to the features.

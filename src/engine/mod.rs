@@ -15,7 +15,7 @@ mod team;
 use bank::Bank;
 pub(crate) use driver::Driver;
 pub(crate) use generated::read_rows;
-use kernel::{CANARY_TRIPS, Drawing, Feed, Kernel};
+use kernel::{CANARY_TRIPS, Feed, Kernel};
 pub(crate) use kernel::{Keeps, Sampler};
 pub(crate) use layout::JobShape;
 pub use layout::Layout;
@@ -121,6 +121,7 @@ impl<'a> Engine<'a> {
         if injected {
             layout.examples = 1;
         }
+        let probes = matches!(start.stream, Stream::Probe(_) | Stream::Variance(_));
         let permutes = !injected && matches!(start.sampler, Sampler::Subset | Sampler::Epoch);
         let kernel = Kernel {
             layout,
@@ -130,12 +131,14 @@ impl<'a> Engine<'a> {
             dim,
             packed,
             loss: problem.loss,
-            ridge: problem.ridge[0] > 0.0 && !start.keeps.centre,
+            ridge: problem.ridge[0] > 0.0 && !probes,
             sampler: if injected { Sampler::InOrder } else { start.sampler },
             feistel_pairs: problem.examples().filter(|_| permutes).map_or(0, kernel::feistel_pairs),
-            drawing: Drawing::choose(layout, shape.batch, adapter.software),
+
+            ahead: 0,
             keeps: start.keeps,
-        };
+        }
+        .drawing_ahead(shape.batch);
         let delta = difference(&problem.start, &self.anchor);
         let size: f64 =
             delta.iter().zip(&self.weights).map(|(delta, weight)| weight * delta * delta).sum();
@@ -196,7 +199,8 @@ impl<'a> Engine<'a> {
                     segments.iter().map(|_| Vec::with_capacity(units.len() * words)).collect();
                 self.driver.check_cancel()?;
                 while !units.is_empty() {
-                    let (most, slots) = bank::capacity(self, frame, &batches);
+                    let (most, slots) =
+                        bank::capacity(self, frame, &batches, clock.step - runs.clock.step);
                     let end = units.end.min(units.start + most);
                     Bank::load(
                         self,
@@ -323,6 +327,11 @@ impl<'a> Engine<'a> {
     /// With fewer lanes than this, part of the device is idle.
     fn idle_lanes(&self) -> u64 {
         if self.software() { 16 } else { 1 << 14 }
+    }
+
+    /// Lanes that keep every core of the device evenly busy.
+    fn ample_lanes(&self) -> u64 {
+        if self.software() { 64 * rayon::current_num_threads() as u64 } else { 1 << 16 }
     }
 }
 

@@ -171,6 +171,12 @@ impl Engine<'_> {
         Ok(probes)
     }
 
+    /// Probes one δ, in enough groups for errors where it takes a sample.
+    pub fn probe_at(&self, delta: &[f64], examples: u64) -> Result<Probe> {
+        let groups = if self.problem.is_stored() { 16 } else { 256 };
+        Ok(self.probe(delta, examples, groups, 0)?.remove(0))
+    }
+
     fn probe_about(
         &self,
         deltas: &[f64],
@@ -242,19 +248,23 @@ impl Engine<'_> {
         // One shape for any points and batch, so that a job compiles one probe.
         let batch = 1024;
         let shape = super::JobShape { dim, replicas: 256, rates: 1, batch };
+        // A pass over stored rows has a kernel of its own anyway, which is faster without a centre.
+        let centre = sampler != Sampler::InOrder || centres.iter().any(|&value| value != 0.0);
         let mut runs = self.start(Start {
             replicas: deltas.len() / dim * groups,
             rates: &[0.0],
             batch,
             sampler,
-            keeps: Keeps { velocity: true, mean: false, noise: true, centre: true },
+            keeps: Keeps { velocity: true, mean: false, noise: true, centre },
             momentum: 1.0,
             stream,
             layout: Some(super::Layout::choose(self.driver.gpu.adapter(), shape)),
             limit: None,
         })?;
         runs.set(Plane::Delta, 0, |unit| &deltas[unit / groups * dim..][..dim]);
-        runs.set(Plane::Centre, 0, |unit| &centres[unit / groups * dim..][..dim]);
+        if centre {
+            runs.set(Plane::Centre, 0, |unit| &centres[unit / groups * dim..][..dim]);
+        }
         Ok(runs)
     }
 }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::driver::Driver;
-use super::kernel::Feed;
+use super::kernel::{Feed, row_quads};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
@@ -53,13 +53,9 @@ enum Shard {
 }
 
 impl Upload<'_> {
-    fn row_quads(&self) -> usize {
-        self.rows.dim() / 4 + 1
-    }
-
     /// Each row's features and then its offset, as `loss.wgsl` takes them. Rows past the end are 0.
-    fn encode(&self, rows: std::ops::Range<usize>) -> Vec<f32> {
-        let (dim, stride) = (self.rows.dim(), 4 * self.row_quads());
+    fn encode(&self, rows: std::ops::Range<usize>, row_quads: usize) -> Vec<f32> {
+        let (dim, stride) = (self.rows.dim(), 4 * row_quads);
         let mut floats = vec![0.0; rows.len() * stride];
         let real = floats
             .par_chunks_mut(stride)
@@ -83,12 +79,13 @@ impl Upload<'_> {
     }
 
     pub fn to(&self, driver: &Driver, storage: Storage) -> Result<StoredRows> {
-        let (gpu, row_bytes) = (&driver.gpu, 16 * self.row_quads());
+        let row_quads = row_quads(self.rows.dim(), storage.textures);
+        let (gpu, row_bytes) = (&driver.gpu, 16 * row_quads);
         let side = gpu.device.limits().max_texture_dimension_2d as usize;
         // A texture's line holds whole rows; in a buffer, a line is one row. Drivers pad lines.
         let room = (storage.shard_bytes as usize / row_bytes).max(1);
         let line_rows = if storage.textures {
-            1 << (side / self.row_quads()).min(room).min(self.rows.len()).max(1).ilog2()
+            1 << (side / row_quads).min(room).min(self.rows.len()).max(1).ilog2()
         } else {
             1
         };
@@ -114,6 +111,7 @@ impl Upload<'_> {
                 let floats = self.encode(
                     (first_line + line) * line_rows
                         ..(first_line + lines.min(line + piece)) * line_rows,
+                    row_quads,
                 );
                 shard.write(gpu, line, line_bytes, bytemuck::cast_slice(&floats));
                 gpu.run(None)?;

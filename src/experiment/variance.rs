@@ -87,7 +87,7 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Variance> {
     };
     let examples = config.probe_examples.unwrap_or(affordable);
     let (samples, centre, sigma2_examples) = lab.once(|| {
-        let probe = lab.engine.probe(&delta, examples, 256, 0)?.remove(0);
+        let probe = lab.engine.probe_at(&delta, examples)?;
         Ok((probe.samples(), probe.data_gradient(), probe.examples()))
     })?;
     let [grad_norm2, sigma2] = [0, 1].map(|i| {

@@ -15,7 +15,7 @@ pub fn driver_settings() -> Vec<(&'static str, OsString)> {
     // With one thread a core, Linux often wakes two on the same core and leaves another idle.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     if var_os("LP_NUM_THREADS").is_none() && (2..=8).contains(&cores) {
-        settings.push(("LP_NUM_THREADS", (2 * cores).to_string().into()));
+        settings.push(("LP_NUM_THREADS", (4 * cores).min(16).to_string().into()));
     }
     // The software adapter leaves half of each AVX-512 register idle unless told.
     if let Some(width) = var_os("LP_NATIVE_VECTOR_WIDTH").or(has_avx512().then(|| "512".into())) {

@@ -2,6 +2,7 @@
 
 use wgpu::util::DeviceExt;
 
+use super::kernel::Entry;
 use super::*;
 use crate::numeric::Estimate;
 
@@ -9,12 +10,12 @@ use crate::numeric::Estimate;
 fn evaluate(rows: u64, sampler: Sampler, count: u32, expression: &str) -> Vec<[u32; 4]> {
     let (driver, problem) = (driver(None), population(rows, 1));
     let (gpu, engine) = (&driver.gpu, engine(&driver, &problem));
-    let mut frame = engine.start(Start { sampler, ..plain(1) }).unwrap().frame;
-    frame.kernel.drawing = Drawing::Overlapped;
+    let frame = engine.start(Start { sampler, ..plain(1) }).unwrap().frame;
     let entry = format!(
-        "@compute @workgroup_size(64) fn test(@builtin(global_invocation_id) id: vec3u) {{ order = order_in; let i = id.x; records[i] = {expression}; }}"
+        "@compute @workgroup_size(64) fn test(@builtin(global_invocation_id) id: vec3u) {{ order = order_in; let i = id.x; records[i] = {expression}; }}
+        fn threefry(counter: vec4u, key: vec4u) -> vec4u {{ let x = threefry_four(inject(Words(), counter), key); return vec4u(x.a.x, x.b.x, x.c.x, x.d.x); }}"
     );
-    let source = wgpu::ShaderSource::Wgsl((frame.kernel.source() + &entry).into());
+    let source = wgpu::ShaderSource::Wgsl((frame.kernel.source(Entry::Train) + &entry).into());
     let module =
         &gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
     let descriptor = wgpu::ComputePipelineDescriptor {
@@ -143,7 +144,7 @@ fn every_ordered_pair_of_rows_is_equally_likely() {
             rows as u64,
             Sampler::Subset,
             1 << 20,
-            "permute(vec4u(0u, 2u, 0u, 0u), threefry(vec4u(i), order.key))",
+            "vec4u(sample_rows(Segment(), vec4u(i), vec4u(0u)).x, sample_rows(Segment(), vec4u(i), vec4u(2u)).x, 0u, 0u)",
         );
         assert!(pairs.iter().all(|pair| pair[0] != pair[1]));
         assert_uniform(
@@ -162,12 +163,8 @@ fn huge_datasets_are_sampled_evenly() {
         (1_000_000_000, Sampler::Subset),
         (4_200_000_000, Sampler::Subset),
     ] {
-        let row = |position| {
-            format!(
-                "sample_rows(step_of(Segment(i, 1u, 2u, 0.0, 0u, 0u, 0u), 0u), vec4u({position})).x"
-            )
-        };
-        let batch = "sample_rows(step_of(Segment(), 0u), vec4u(i)).x";
+        let row = |position| format!("sample_rows(Segment(), vec4u(i), vec4u({position})).x");
+        let batch = "sample_rows(Segment(), vec4u(), vec4u(i)).x";
         let drawn = evaluate(
             rows,
             sampler,

@@ -9,7 +9,7 @@ use crate::gpu::Adapter;
 use crate::problem::Shape;
 
 fn validated(kernel: &Kernel) -> naga::Module {
-    let source = kernel.source();
+    let source = kernel.source(kernel.entry(1));
     let module = naga::front::wgsl::parse_str(&source)
         .unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)));
     let capabilities = if kernel.subgroup > 1 {
@@ -38,7 +38,7 @@ fn kernel(feed: Feed, subgroup: u32, extras: bool) -> Kernel {
         ridge: extras,
         sampler: Sampler::Subset,
         feistel_pairs: 4,
-        drawing: if extras { Drawing::Overlapped } else { Drawing::Shared },
+        ahead: extras.into(),
         keeps,
     }
 }

@@ -97,9 +97,8 @@ impl Trial<'_> {
         let (problem, rows) = (self.engine.problem, self.engine.problem.examples().unwrap_or(0));
         let delta = difference(&problem.start, &self.engine.anchor);
         let least = if problem.is_stored() { rows } else { 1 << 13 };
-        let (_, seconds, probe) = time(least, rows, |examples| {
-            Ok(self.engine.probe(&delta, examples, 256, 0)?.remove(0))
-        })?;
+        let (_, seconds, probe) =
+            time(least, rows, |examples| self.engine.probe_at(&delta, examples))?;
         let (sigma2, trace) = (probe.estimates()[1], self.spectrum.iter().sum::<f64>());
         self.check(
             "σ²",

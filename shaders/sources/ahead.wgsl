@@ -1,0 +1,46 @@
+// Steps on small batches. One step's draws would leave most of the queue empty and wait for nothing
+// but each other, so batches stand in one line, AHEAD places each, and are drawn several at once.
+
+fn take_steps_ahead(segment: Segment) {
+    const WIDTH = max(AHEAD, 1u);
+    var taken = 0u;
+    while taken < segment.steps {
+        let places = queue_places();
+        draw(segment, taken + places / WIDTH, min(places % WIDTH, vec4u(segment.batch - 1u)));
+        let drawn = min(taken + QUEUE * EXAMPLE_LANES / WIDTH, segment.steps);
+        while taken < drawn {
+            if STEP_LANES > 1u {
+                pass_examples_down(segment, taken, min(taken + STEP_LANES, drawn));
+            } else {
+                clear_sums();
+                add_queued(0u, WIDTH, segment.batch);
+                take_step(segment, taken);
+            }
+            taken += STEP_LANES;
+            if taken >= drawn { break; }
+        }
+        if taken >= segment.steps { break; }
+    }
+}
+
+// A batch that leaves example lanes to spare has them fetch the next steps' examples, and pass those
+// down to the first AHEAD lanes. The other lanes' runs mean nothing, and are never stored.
+fn pass_examples_down(segment: Segment, begin: u32, end: u32) {
+    const STRIDE = AHEAD * FEATURE_LANES;
+    const SPAN = EXAMPLE_LANES * FEATURE_LANES;
+    var example = next_example();
+    var taken = begin;
+    while taken < end {
+        clear_sums();
+        add_example(example, f32(AHEAD == 1u || example_lane < live_positions(segment.batch)));
+        take_step(segment, taken);
+        for (var q = 0u; q < LANE_QUADS; q++) {
+            example.x[q] = bitcast<vec4f>(lane_next(bitcast<vec4u>(example.x[q]), STRIDE, SPAN));
+        }
+        let rest = bitcast<vec4f>(lane_next(bitcast<vec4u>(vec4f(example.offset, example.label, 0.0, 0.0)), STRIDE, SPAN));
+        example.offset = rest.x;
+        example.label = rest.y;
+        taken++;
+        if taken >= end { break; }
+    }
+}
