@@ -53,18 +53,15 @@ impl Layout {
         let quads = job.dim.div_ceil(4) as u64;
         let lanes_for = |lane_quads: u64| power_of_two(quads.div_ceil(lane_quads));
         let wanted_rates = power_of_two(job.rates as u64).min(16);
-        let mut features = lanes_for(if wanted_rates > 8 {
-            2
-        } else if wanted_rates > 4 {
-            4
-        } else {
-            10
-        })
-        .min(vector)
-        .max(lanes_for(MAX_LANE_QUADS.into()))
-        .min(adapter.max_workgroup);
+        // Short shares of a row compile fastest, but a sum over a whole vector of lanes takes long.
+        let wanted = if wanted_rates > 8 { lanes_for(2) } else { lanes_for(5).min(8) };
+        let mut features = (wanted.max(lanes_for(if wanted_rates > 4 { 4 } else { 10 })))
+            .min(vector)
+            .max(lanes_for(MAX_LANE_QUADS.into()))
+            .min(adapter.max_workgroup);
+        let lane_quads = quads.div_ceil(features.into());
         // Beyond this much, a lane's runs leave the fastest cache.
-        let rates = wanted_rates.min(1 << (64 / quads.div_ceil(features.into())).max(2).ilog2());
+        let rates = wanted_rates.min(1 << (64 / lane_quads).max(4).ilog2());
         let units = (job.replicas * job.rates.div_ceil(rates as usize)) as u64;
         let spare = (vector / power_of_two(units * u64::from(features))).max(1);
         // A batch too small to give each spare lane an example leaves them to the features.
@@ -74,13 +71,10 @@ impl Layout {
             (spare * features / power_of_two(quads)).clamp(1, spare)
         };
         features *= spare / examples;
-        Self {
-            features,
-            examples,
-            units: (vector / (features * examples)).max(1),
-            rates,
-            block: 1024,
-        }
+        // A lone workgroup shares a batch with other cores once that is worth waking them for.
+        let alone = units * u64::from(features * examples) <= vector.max(features).into();
+        let block = if alone && lane_quads > 8 { 256 } else { 1024 };
+        Self { features, examples, units: (vector / (features * examples)).max(1), rates, block }
     }
 
     /// A GPU wants many lanes with few registers each, and neighbours that read neighbouring quads.

@@ -29,8 +29,8 @@ fn time<T>(least: u64, most: u64, work: impl Fn(u64) -> Result<T>) -> Result<(u6
         work(size).map(|result| (size, started.elapsed().as_secs_f64(), result))
     };
     // The first call compiles the shader.
+    timed(least)?;
     let mut best = timed(least)?;
-    best = if best.1 < 20.0 * SECONDS { timed(least)? } else { best };
     while best.1 < 0.7 * SECONDS && best.0 < most {
         best = timed(most.min((best.0 as f64 * (SECONDS / best.1).min(32.0)).ceil() as u64))?;
     }
