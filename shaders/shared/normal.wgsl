@@ -1,25 +1,30 @@
 // Standard normals by Box–Muller. A GPU has instructions for log, sin and cos. A software adapter
 // has routines for any argument, which cost twice what the minimax fits here do, to within 1e-6.
 
-// −2·ln(count/2³¹), for a count from ½ to 2³¹. It is never negative.
+// Squared radii are counted in this unit, which makes a float's exponent bits their whole part.
+const UNIT = 1.3862943611 * 0x1p-23;
+const ROOT = sqrt(UNIT);
+
+// −2·ln(count/2³¹) in units, for a count from ½ to 2³¹. It is never negative.
 fn exponential(count: vec4f) -> vec4f {
-    if !SOFTWARE { return max(vec4f(0.0), -1.3862943611 * log2(count * 0x1p-31f)); }
-    // count/2³¹ = 2^power·m, with m between 1/√2 and √2, and −ln m = 2·artanh s.
-    let shifted = bitcast<vec4i>(count) - 0x4EB504F3;
-    let power = vec4f(shifted >> vec4u(23u));
-    let m = bitcast<vec4f>((shifted & vec4i(0x7FFFFF)) + 0x3F3504F3);
-    let s = (1.0 - m) / (1.0 + m);
+    if !SOFTWARE { return max(vec4f(0.0), -0x1p23f * log2(count * 0x1p-31f)); }
+    // With the nearest power of two, ln(power/count) = 2·artanh s.
+    let power_bits = (bitcast<vec4i>(count) + 0x4AFB0D) & vec4i(0x7F800000);
+    let power = bitcast<vec4f>(power_bits);
+    let s = (power - count) / (power + count);
     let s2 = s * s;
-    return s * (4.00000048 + s2 * (1.33304383 + s2 * 0.825950343)) - 1.3862943611 * power;
+    return s * (4.00000048 / UNIT + s2 * (1.33304383 / UNIT + s2 * (0.825950343 / UNIT))) + vec4f(0x4F000000 - power_bits);
 }
 
-// The cosine and the sine of t·π/2, for t from −1 to 1.
+// The cosine and the sine of t·π/2, for t from −1 to 1, on a circle of radius ROOT.
 fn half_circle(t: vec4f) -> mat2x4f {
-    if !SOFTWARE { return mat2x4f(cos(1.5707963268 * t), sin(1.5707963268 * t)); }
+    if !SOFTWARE { return ROOT * mat2x4f(cos(1.5707963268 * t), sin(1.5707963268 * t)); }
+    const COS = ROOT * vec4(-1.23369822, 0.253650746, -0.0208106298, 0.000858191616);
+    const SIN = ROOT * vec4(1.57079101, -0.64589285, 0.0794343446, -0.00433309526);
     let t2 = t * t;
     return mat2x4f(
-        0.999999954 + t2 * (-1.23369822 + t2 * (0.253650746 + t2 * (-0.0208106298 + t2 * 0.000858191616))),
-        t * (1.57079101 + t2 * (-0.64589285 + t2 * (0.0794343446 - t2 * 0.00433309526))),
+        ROOT * 0.999999954 + t2 * (COS.x + t2 * (COS.y + t2 * (COS.z + t2 * COS.w))),
+        t * (SIN.x + t2 * (SIN.y + t2 * (SIN.z + t2 * SIN.w))),
     );
 }
 

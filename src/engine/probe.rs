@@ -188,7 +188,8 @@ impl Engine<'_> {
         let (dim, rows) = (self.problem.dim(), self.problem.examples());
         let stored = self.problem.is_stored();
         let examples = rows.map_or(examples, |rows| if stored { rows } else { examples.min(rows) });
-        let each = examples.div_ceil(groups as u64);
+        // Stored groups a power of two apart would fight over the same few lines of a cache.
+        let each = examples.div_ceil(groups as u64) | u64::from(stored);
         let groups = examples.div_ceil(each) as usize;
         let sampler = if stored { Sampler::InOrder } else { Sampler::Subset };
         let mut runs = self.start_probe([deltas, centres], groups, sampler, Stream::Probe(step))?;

@@ -30,14 +30,21 @@ fn time<T>(least: u64, most: u64, work: impl Fn(u64) -> Result<T>) -> Result<(u6
     };
     // The first call compiles the shader.
     timed(least)?;
-    let mut best = timed(least)?;
-    while best.1 < 0.7 * SECONDS && best.0 < most {
-        best = timed(most.min((best.0 as f64 * (SECONDS / best.1).min(32.0)).ceil() as u64))?;
+    let mut size = least;
+    loop {
+        let mut best = timed(size)?;
+        let long_enough = |seconds: f64| seconds >= 0.7 * SECONDS || size >= most;
+        // Only the best of three counts, so that one hiccup cannot pass a short size off as long.
+        for _ in 0..2 {
+            if long_enough(best.1) {
+                best.1 = best.1.min(timed(size)?.1);
+            }
+        }
+        if long_enough(best.1) {
+            return Ok(best);
+        }
+        size = most.min((size as f64 * (SECONDS / best.1).min(32.0)).ceil() as u64);
     }
-    for _ in 0..2 {
-        best.1 = best.1.min(timed(best.0)?.1);
-    }
-    Ok(best)
 }
 
 impl Trial<'_> {
