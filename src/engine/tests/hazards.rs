@@ -1,7 +1,6 @@
 //! Ways in which a device gives a wrong result without an error.
 
 use super::driver::{Slot, Submission};
-use super::kernel::Entry;
 use super::*;
 use crate::error::Error;
 
@@ -14,20 +13,22 @@ fn cutting_the_work_differently_changes_no_bit() {
         steps,
     });
     let keeps = Keeps { velocity: true, mean: true, noise: true, centre: false };
-    let run = |allowance, stretches: Vec<Vec<Leg>>| {
+    let run = |start, allowance, stretches: &[Vec<Leg>]| {
         let mut driver = driver(None);
         driver.fixed_allowance = Some(allowance);
         let engine = engine(&driver, &problem);
-        let runs = engine.start(Start { keeps, momentum: 0.5, ..plain(41) }).unwrap();
-        engine.advance(&runs, &stretches).unwrap().pop().unwrap()
+        let runs = engine.start(Start { keeps, momentum: 0.5, ..start }).unwrap();
+        engine.advance(&runs, stretches).unwrap().pop().unwrap()
     };
-    let single_steps = legs
+    let single_steps: Vec<_> = legs
         .iter()
         .flat_map(|leg| vec![vec![Leg { steps: 1, ..*leg }]; leg.steps as usize])
         .collect();
-    let whole = run(1e12, vec![legs.to_vec()]);
-    assert!(whole == run(1e6, vec![legs.to_vec()]));
-    assert!(whole == run(1e9, single_steps));
+    for start in [plain(41), Start { batch: 1, ..plain(1) }] {
+        let whole = run(start, 1e12, &[legs.to_vec()]);
+        assert!(whole == run(start, 1e6, &[legs.to_vec()]));
+        assert!(whole == run(start, 1e9, &single_steps));
+    }
 }
 
 #[test]
@@ -39,7 +40,7 @@ fn a_dispatch_past_the_loop_cap_is_right_or_refused() {
     let mut submission = Submission::default();
     submission.segments.push(Segment { steps: 70_000, batch: 1, lr: 1e-5, ..Segment::default() });
     submission.dispatch(
-        Entry::Train,
+        runs.frame.kernel.entry(1),
         Order { units: 1, end_segment: 1, ..engine.order(&runs.frame) },
         [1, 1],
         0.0,
@@ -49,6 +50,28 @@ fn a_dispatch_past_the_loop_cap_is_right_or_refused() {
     let outcome = driver
         .submit(&runs.frame.kernel, None, submission, |words| assert_eq!(words, expected.words));
     assert!(outcome.err().is_none_or(|error| error.to_string().contains("cut a shader short")));
+}
+
+#[test]
+fn the_longest_dispatches_stay_under_the_loop_cap() {
+    let mut driver = driver(None);
+    driver.fixed_allowance = Some(1e15);
+    let keeps = Keeps { velocity: true, mean: true, noise: true, centre: false };
+    // Five rows have the most rounds of shuffling, and the longest walks.
+    for (dim, layout, batch, steps) in [
+        (2, "units=16", 1, 70_000),
+        (2, "features=1,examples=8", 3, 70_000),
+        (70, "features=1,units=16", 5, 14_000),
+        (70, "features=32,examples=2", 5, 14_000),
+        (16, "units=16,rates=16", 2, 35_000),
+    ] {
+        let rows = dataset((0..5 * dim).map(|cell| f64::from(cell).sin()).collect(), vec![1.0; 5]);
+        let problem = Problem::new(Source::Stored(rows), Loss::Squared, 0.1).unwrap();
+        let engine = engine(&driver, &problem);
+        let start = Start { batch, keeps, layout: layout.parse().ok(), ..plain(16) };
+        let runs = engine.advance_by(&engine.start(start).unwrap(), Leg { lr: 1e-4, batch, steps });
+        assert_eq!(runs.map(|runs| runs.clock.step).ok(), Some(steps), "{layout}");
+    }
 }
 
 #[test]

@@ -4,7 +4,8 @@ use super::*;
 
 const ROWS: usize = 67;
 const REPLICAS: usize = 3;
-const BATCHES: [u64; 7] = [1, 3, 33, 33, 67, 2, 19];
+/// Batch sizes with their steps, which cross the ends of epochs and of the queue of draws.
+const LEGS: [(u64, u64); 6] = [(1, 70), (3, 21), (33, 2), (67, 1), (2, 5), (19, 4)];
 const RATES: [f64; 3] = [1.0, 0.3, 2.0];
 const LR: f64 = 0.05;
 
@@ -12,6 +13,8 @@ const LR: f64 = 0.05;
 struct Case {
     dim: usize,
     layout: &'static str,
+    /// The batch size that the kernel is made for.
+    batch: u64,
     /// `None` generates the rows in the shader.
     storage: Option<Storage>,
     loss: Loss,
@@ -24,14 +27,15 @@ fn cases() -> Vec<Case> {
     let base = Case {
         dim: 5,
         layout: "units=8",
+        batch: 32,
         storage: None,
         loss: Loss::Squared,
         sampler: Sampler::Subset,
         extras: true,
     };
     // Small shards, so that the rows cross several seams.
-    let [buffers, textures] =
-        [false, true].map(|textures| Some(Storage { textures, shard_bytes: 2600 }));
+    let shards = |textures, shard_bytes| Some(Storage { textures, shard_bytes });
+    let (buffers, textures) = (shards(false, 2600), shards(true, 2600));
     vec![
         Case { dim: 1, extras: false, ..base },
         Case { layout: "units=2,rates=4", sampler: Sampler::Epoch, ..base },
@@ -45,6 +49,18 @@ fn cases() -> Vec<Case> {
             layout: "features=2,units=4,rates=2",
             storage: textures,
             loss: Loss::Logistic,
+            ..base
+        },
+        // Small batches are drawn ahead, and passed down where example lanes are to spare.
+        Case { batch: 1, sampler: Sampler::Replacement, ..base },
+        Case { batch: 1, layout: "features=2,examples=4", sampler: Sampler::Epoch, ..base },
+        Case { batch: 3, dim: 9, layout: "examples=8", storage: shards(true, 2048), ..base },
+        Case { batch: 3, dim: 33, layout: "features=4,examples=2", loss: Loss::Logistic, ..base },
+        Case {
+            batch: 19,
+            dim: 70,
+            layout: "features=8,examples=4",
+            storage: shards(true, 5000),
             ..base
         },
     ]
@@ -120,6 +136,7 @@ fn check(driver: &Driver, case: Case) {
     let runs = engine
         .start(Start {
             rates: &RATES,
+            batch: case.batch,
             sampler: case.sampler,
             keeps,
             momentum: 0.6,
@@ -127,9 +144,11 @@ fn check(driver: &Driver, case: Case) {
             ..plain(REPLICAS)
         })
         .unwrap();
-    let snapshots =
-        engine.advance(&runs, &BATCHES.map(|batch| vec![Leg { lr: LR, batch, steps: 1 }])).unwrap();
-    let counts = batch_counts(driver, ROWS, case.sampler, REPLICAS, &BATCHES);
+    assert!(case.batch == 32 || driver.gpu.adapter().subgroup == 1 || runs.frame.kernel.ahead > 0);
+    let stretches = LEGS.map(|(batch, steps)| vec![Leg { lr: LR, batch, steps }]);
+    let snapshots = engine.advance(&runs, &stretches).unwrap();
+    let batches = LEGS.map(|(batch, steps)| vec![batch; steps as usize]).concat();
+    let counts = batch_counts(driver, ROWS, case.sampler, REPLICAS, &batches);
     for (rate, replica) in
         (0..RATES.len()).flat_map(|rate| (0..REPLICAS).map(move |replica| (rate, replica)))
     {
@@ -139,7 +158,8 @@ fn check(driver: &Driver, case: Case) {
             LR * RATES[rate],
             &counts.iter().map(|step| &step[replica]).collect::<Vec<_>>(),
         );
-        for (runs, [theta, mean, noise]) in snapshots.iter().zip(expected) {
+        for runs in &snapshots {
+            let [theta, mean, noise] = &expected[runs.clock.step as usize - 1];
             let agree = |found: f64, expected: f64| {
                 assert!(
                     (found - expected).abs() < 2e-5 * (1.0 + expected.abs()),
@@ -151,9 +171,9 @@ fn check(driver: &Driver, case: Case) {
                 let found = &runs.get(plane, rate)[replica * case.dim..];
                 (0..case.dim).for_each(|j| agree(found[j] + engine.anchor[j], expected[j]));
             };
-            compare(Plane::Delta, &theta);
+            compare(Plane::Delta, theta);
             if case.extras {
-                compare(Plane::Mean, &mean);
+                compare(Plane::Mean, mean);
             }
             if case.extras && rate == 0 {
                 runs.noise_sums()
@@ -161,7 +181,7 @@ fn check(driver: &Driver, case: Case) {
                     .unwrap()
                     .into_iter()
                     .zip(noise)
-                    .for_each(|(found, expected)| agree(found, expected));
+                    .for_each(|(found, &expected)| agree(found, expected));
             }
         }
     }
