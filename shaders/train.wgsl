@@ -2,8 +2,6 @@
 // no workgroup waits for another. A batch too large for that is split into blocks: `gather` writes
 // each block's sums, and `combine` adds them in a fixed order and takes the step.
 
-const PARTIAL = (HELD + RATES) * FEATURE_LANES;
-
 @compute @workgroup_size(WORKGROUP)
 fn train(invocation: Invocation) {
     load_runs(invocation);
@@ -45,44 +43,17 @@ fn gather(invocation: Invocation) {
     sign_receipt(lane);
 }
 
-// Blocks come in waves. The last slot carries the earlier waves' total, which is added last so that
-// small terms never meet a large sum one by one.
 @compute @workgroup_size(WORKGROUP)
 fn combine(invocation: Invocation) {
     load_runs(invocation);
-    let carry = order.slots - 1u;
-    clear_sums();
-    for (var slot = example_lane; slot < order.filled_slots + order.adds_carry; slot += EXAMPLE_LANES) {
-        add_partial(select(carry, slot, slot < order.filled_slots));
-    }
+    load_partials();
     share_sums();
     if order.ends_step == 1u {
         update(segments[order.first_segment], 0u);
     }
     store_runs();
     if order.ends_step == 0u {
-        store_partial(carry);
+        store_partial(order.slots - 1u);
     }
     sign_receipt(lane);
-}
-
-fn store_partial(slot: u32) {
-    if !writes { return; }
-    let at = (unit * order.slots + slot) * PARTIAL;
-    for (var k = 0u; k < RATES; k++) {
-        for (var q = 0u; q < LANE_QUADS; q++) {
-            partials[at + quad_of(k * LANE_QUADS + q)] = sum[k][q];
-        }
-        if NOISE { partials[at + quad_of(HELD + k)] = squares[k]; }
-    }
-}
-
-fn add_partial(slot: u32) {
-    let at = (unit * order.slots + slot) * PARTIAL;
-    for (var k = 0u; k < RATES; k++) {
-        for (var q = 0u; q < LANE_QUADS; q++) {
-            sum[k][q] += partials[at + quad_of(k * LANE_QUADS + q)];
-        }
-        if NOISE { squares[k] += partials[at + quad_of(HELD + k)]; }
-    }
 }

@@ -5,12 +5,13 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 /// A 95% interval.
 pub type Interval = [f64; 2];
 
+#[inline]
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     // Separate sums let the compiler use vector instructions.
-    let mut sums = [0.0; 4];
-    let ((a_quads, a_rest), (b_quads, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
-    for (a, b) in a_quads.iter().zip(b_quads) {
-        (0..4).for_each(|i| sums[i] += a[i] * b[i]);
+    let mut sums = [0.0; 8];
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    for (a, b) in a_chunks.iter().zip(b_chunks) {
+        (0..8).for_each(|i| sums[i] += a[i] * b[i]);
     }
     sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }

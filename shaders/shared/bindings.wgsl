@@ -25,9 +25,13 @@ struct Order {
     filled_slots: u32,
     adds_carry: u32,
     ends_step: u32,
+    // The step at which `step_rates` begins.
+    first_step: u32,
+    // Always 0, which no compiler can know.
+    zero: u32,
 }
 
-// Consecutive steps with one learning rate and one batch size.
+// Consecutive steps with one batch size, and one learning rate unless that is VARYING.
 struct Segment {
     first_step: u32,
     steps: u32,
@@ -55,10 +59,11 @@ struct Receipt {
 
 @group(0) @binding(0) var<storage> order_in: Order;
 @group(0) @binding(1) var<storage> segments: array<Segment>;
-@group(0) @binding(2) var<storage> columns_in: array<Column>;
-@group(0) @binding(3) var<storage, read_write> records: array<vec4u>;
-@group(0) @binding(4) var<storage, read_write> partials: array<vec4f>;
-@group(0) @binding(5) var<storage, read_write> receipt: Receipt;
+@group(0) @binding(2) var<storage> step_rates: array<f32>;
+@group(0) @binding(3) var<storage> columns_in: array<Column>;
+@group(0) @binding(4) var<storage, read_write> records: array<vec4u>;
+@group(0) @binding(5) var<storage, read_write> partials: array<vec4f>;
+@group(0) @binding(6) var<storage, read_write> receipt: Receipt;
 
 // A private copy, since drivers reload storage inside loops.
 var<private> order: Order;

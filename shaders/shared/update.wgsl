@@ -4,32 +4,42 @@ fn total(v: vec4f) -> f32 {
     return (v.x + v.y) + (v.z + v.w);
 }
 
+// A CPU loads for one lane after another, so one lane loads for its neighbours.
+fn learning_rate(segment: Segment, taken: u32) -> f32 {
+    if !VARYING { return segment.lr; }
+    const SPAN = select(1u, SUBGROUP, SOFTWARE);
+    var bits = 0u;
+    if lane % SPAN == 0u { bits = bitcast<u32>(step_rates[segment.first_step + taken - order.first_step]); }
+    return bitcast<f32>(lane_first(bits, SPAN));
+}
+
 fn update(segment: Segment, taken: u32) {
+    let lr = learning_rate(segment, taken);
     let per_example = 1.0 / f32(segment.batch);
     for (var k = 0u; k < RATES; k++) {
         var size = vec4f();
         var batch_norm2 = vec4f();
         var gradient_norm2 = vec4f();
         for (var q = 0u; q < LANE_QUADS; q++) {
-            var gradient = sum[k][q] * per_example;
+            var gradient = sums[k].gradient[q] * per_example;
             batch_norm2 += gradient * gradient;
-            if RIDGE { gradient += columns[q].ridge * delta[k][q] + columns[q].tilt; }
+            if RIDGE { gradient += columns[q].ridge * runs[k].delta[q] + columns[q].tilt; }
             gradient_norm2 += gradient * gradient;
             if MOMENTUM {
-                velocity[k][q] = order.momentum * velocity[k][q] + gradient;
-                gradient = velocity[k][q];
+                runs[k].velocity[q] = order.momentum * runs[k].velocity[q] + gradient;
+                gradient = runs[k].velocity[q];
             }
-            delta[k][q] -= (segment.lr * rate[k]) * gradient;
-            if AVERAGE { mean[k][q] += (delta[k][q] - mean[k][q]) / f32(segment.averaged + taken + 1u); }
-            size += columns[q].curvature * delta[k][q] * delta[k][q];
+            runs[k].delta[q] -= (lr * runs[k].rate) * gradient;
+            if AVERAGE { runs[k].mean[q] += (runs[k].delta[q] - runs[k].mean[q]) / f32(segment.averaged + taken + 1u); }
+            size += columns[q].curvature * runs[k].delta[q] * runs[k].delta[q];
         }
         if NOISE {
-            noise[k] += vec2f(total(squares[k] * per_example - batch_norm2), total(gradient_norm2));
+            runs[k].noise += vec2f(total(sums[k].squares * per_example - batch_norm2), total(gradient_norm2));
         }
         // Shaders may assume that NaN never occurs, so the limit is compared on the bits, where NaN
         // is above every number. Packed runs each have their own components.
         if !PACKED { size = vec4f(total(size)); }
         let over = bitcast<vec4u>(size) > vec4u(bitcast<u32>(order.limit));
-        crossed[k] = min(crossed[k], select(vec4u(0xffffffffu), vec4u(segment.first_step + taken + 1u), over));
+        runs[k].crossed = min(runs[k].crossed, select(vec4u(0xffffffffu), vec4u(segment.first_step + taken + 1u), over));
     }
 }

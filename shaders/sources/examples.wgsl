@@ -37,7 +37,7 @@ fn add_example(example: Example, weight: f32) {
     for (var k = 0u; k < RATES; k++) {
         var products = vec4f();
         for (var q = 0u; q < LANE_QUADS; q++) {
-            products += x[q] * delta[k][q];
+            products += x[q] * runs[k].delta[q];
         }
         let margin = lane_sum(vec4f(total(products)), 1u, 1u, FEATURE_LANES).x;
         slopes[k] = weight * loss_slope(margin, example.offset, example.label);
@@ -45,9 +45,9 @@ fn add_example(example: Example, weight: f32) {
     for (var k = 0u; k < RATES; k++) {
         for (var q = 0u; q < LANE_QUADS; q++) {
             var gradient = slopes[k] * x[q];
-            if CENTRED { gradient -= weight * centre[k][q]; }
-            sum[k][q] += gradient;
-            if NOISE { squares[k] += gradient * gradient; }
+            if CENTRED { gradient -= weight * runs[k].centre[q]; }
+            sums[k].gradient[q] += gradient;
+            if NOISE { sums[k].squares += gradient * gradient; }
         }
     }
 }

@@ -30,13 +30,13 @@ fn add_gradients(segment: Segment, taken: u32, begin: u32, end: u32) {
     for (var q = 0u; q < LANE_QUADS; q++) {
         let kick = columns[q].scale * tiles[q / 4u][q % 4u];
         for (var k = 0u; k < RATES; k++) {
-            var slope = landscape_slope(delta[k][q], columns[q].curvature);
-            if CENTRED { slope -= centre[k][q]; }
-            sum[k][q] = batch * slope + spread * kick;
+            var slope = landscape_slope(runs[k].delta[q], columns[q].curvature);
+            if CENTRED { slope -= runs[k].centre[q]; }
+            sums[k].gradient[q] = batch * slope + spread * kick;
             if NOISE {
                 // B examples with this mean, each scattered as the one draw is.
-                let gradient = sum[k][q] / batch;
-                squares[k] += batch * gradient * gradient + (batch - 1.0) * kick * kick;
+                let gradient = sums[k].gradient[q] / batch;
+                sums[k].squares += batch * gradient * gradient + (batch - 1.0) * kick * kick;
             }
         }
     }

@@ -1,11 +1,13 @@
 //! Takes the units that fit on the device at once through a stretch of schedule, in dispatches that
 //! respect the loop cap and submissions that respect watchdogs. How it cuts the work changes no result.
 
+use std::ops::Range;
+
 use super::Engine;
 use super::driver::{MAX_SEGMENTS, Slot, Submission};
 use super::kernel::{Cost, Entry, Kernel};
 use super::orders::{Order, Segment};
-use super::runs::Frame;
+use super::runs::{Frame, Runs};
 use crate::error::Result;
 
 const MAX_BANK_BYTES: u64 = 1 << 25;
@@ -53,19 +55,21 @@ pub(super) fn capacity(
 impl<'a> Bank<'a> {
     pub fn load(
         engine: &'a Engine,
-        frame: &Frame,
-        words: &[u32],
+        runs: &Runs,
+        units: Range<usize>,
         slots: u64,
         snapshots: &'a mut [Vec<u32>],
     ) -> Self {
-        let (kernel, units) = (frame.kernel, (words.len() / frame.unit_words()) as u32);
+        let (frame, first_step) = (&runs.frame, runs.clock.step as u32);
+        let words = &runs.words[units.start * frame.unit_words()..units.end * frame.unit_words()];
+        let (kernel, units) = (frame.kernel, units.len() as u32);
         engine.driver.write(Slot::Records, bytemuck::cast_slice(words));
         engine.driver.reserve(Slot::Partials, u64::from(units) * slots * kernel.partial_bytes());
         let groups = units.div_ceil(kernel.layout.units);
         Self {
             engine,
             kernel,
-            order: Order { units, slots: slots as u32, ..engine.order(frame) },
+            order: Order { units, slots: slots as u32, first_step, ..engine.order(frame) },
             bytes: 4 * words.len() as u64,
             groups,
             lanes: f64::from(groups) * f64::from(kernel.layout.workgroup()),
@@ -103,9 +107,10 @@ impl<'a> Bank<'a> {
             self.entry = entry;
         }
         while segment.steps > 0 {
-            let (_, spent) = self.pending;
+            let spent = self.pending.1;
+            let passes_before = spent.passes + self.kernel.segment_passes();
             let work = (self.engine.driver.allowance(&self.kernel) / self.device_work(1, 1)) as u64;
-            let fit = (passes.saturating_sub(spent.passes) / step.passes)
+            let fit = (passes.saturating_sub(passes_before) / step.passes)
                 .min(work.saturating_sub(spent.work) / step.work);
             if spent.work > 0 && (fit == 0 || self.submission.segments.len() >= MAX_SEGMENTS) {
                 self.dispatch_pending()?;
@@ -114,7 +119,7 @@ impl<'a> Bank<'a> {
             let steps = fit.clamp(1, segment.steps.into());
             self.submission.segments.push(Segment { steps: steps as u32, ..segment });
             self.pending.1 = Cost {
-                passes: spent.passes + steps * step.passes,
+                passes: passes_before + steps * step.passes,
                 work: spent.work + steps * step.work,
             };
             segment = skip(segment, steps as u32);

@@ -9,7 +9,7 @@ use std::time::Instant;
 use wgpu::BufferUsages as Usage;
 
 use super::kernel::{Entry, Kernel};
-use super::orders::{Column, Order, Segment};
+use super::orders::{Order, Segment};
 use super::stored::StoredRows;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Pace};
@@ -26,6 +26,7 @@ const RECEIPT_BYTES: u64 = 8;
 pub(super) enum Slot {
     Orders,
     Segments,
+    StepRates,
     Columns,
     Records,
     Partials,
@@ -74,7 +75,7 @@ pub(crate) struct Driver {
     pub gpu: Gpu,
     cancel: Arc<AtomicBool>,
     layout: wgpu::BindGroupLayout,
-    buffers: RefCell<([wgpu::Buffer; 7], wgpu::BindGroup)>,
+    buffers: RefCell<([wgpu::Buffer; 8], wgpu::BindGroup)>,
     pipelines: RefCell<HashMap<(Kernel, Entry), wgpu::ComputePipeline>>,
     paces: RefCell<HashMap<Kernel, Pace>>,
     /// Fixes the work in a submission, so that tests can show that it changes nothing.
@@ -101,6 +102,7 @@ impl Driver {
         let slots = [
             Slot::Orders,
             Slot::Segments,
+            Slot::StepRates,
             Slot::Columns,
             Slot::Records,
             Slot::Partials,
@@ -137,10 +139,6 @@ impl Driver {
     pub(super) fn write(&self, slot: Slot, bytes: &[u8]) {
         self.reserve(slot, bytes.len() as u64);
         self.gpu.queue.write_buffer(&self.buffers.borrow().0[slot as usize], 0, bytes);
-    }
-
-    pub(super) fn write_columns(&self, columns: &[Column]) {
-        self.write(Slot::Columns, bytemuck::cast_slice(columns));
     }
 
     /// The work that one submission of `kernel` should hold.

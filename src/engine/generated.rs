@@ -35,6 +35,7 @@ pub(crate) fn read_rows(
         feistel_pairs: 0,
 
         ahead: 0,
+        varying: false,
         keeps: Keeps::default(),
     };
     let (quads, scales) = (

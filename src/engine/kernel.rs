@@ -67,6 +67,8 @@ pub(super) struct Kernel {
     pub feistel_pairs: u32,
     /// Batches up to this size are drawn ahead of their steps.
     pub ahead: u32,
+    /// Whether each step looks its learning rate up.
+    pub varying: bool,
     pub keeps: Keeps,
 }
 
@@ -88,7 +90,7 @@ impl Entry {
 /// What one lane spends on a piece of work.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Cost {
-    /// Loop passes, if the driver unrolls nothing.
+    /// Passes of the loops that a driver does not unroll.
     pub passes: u64,
     /// Arithmetic operations, roughly.
     pub work: u64,
@@ -140,6 +142,7 @@ impl Kernel {
             "shared/sampler",
             "shared/loss",
             "shared/run",
+            "shared/records",
             "shared/update",
             "lanes/sum",
             "train"
@@ -180,6 +183,7 @@ impl Kernel {
             ("SOFTWARE", self.software),
             ("PACKED", self.packed > 1),
             ("LOGISTIC", self.loss == Loss::Logistic),
+            ("VARYING", self.varying),
             ("RIDGE", self.ridge),
             ("MOMENTUM", self.keeps.velocity),
             ("AVERAGE", self.keeps.mean),
@@ -253,8 +257,7 @@ impl Kernel {
         }
         let margins = (rates + 1) * self.sum_passes(1, 1, features);
         let row = if self.feed == Feed::Generated { 300 } else { 100 };
-        // A cycle walk takes under two turns on average, even for the slowest of a CPU's lanes.
-        let walk = 3 * u64::from(self.feistel_pairs + 2) + self.dim as u64 / 16;
+        let walk = self.draw_passes();
         let queue = u64::from(self.drawers() * self.draws());
         let (count, draws) = if (1..=self.ahead.into()).contains(&examples) {
             let steps = queue * u64::from(example_lanes) / u64::from(self.ahead);
@@ -267,6 +270,17 @@ impl Kernel {
             passes: step.passes + count * (1 + margins) + draws,
             work: step.work + count * ((quads + 1) * row + 10 * over_runs + 8 * margins),
         }
+    }
+
+    /// The loop passes of starting a segment, whose last draws may serve only one step.
+    pub fn segment_passes(&self) -> u64 {
+        2 + if self.ahead > 0 { self.draw_passes() } else { 0 }
+    }
+
+    /// The loop passes of filling the queue. The longest cycle walk among a CPU's lanes takes about
+    /// five at the worst N, and a prefetch takes one for each cache line of a row.
+    fn draw_passes(&self) -> u64 {
+        10 + self.dim as u64 / 16
     }
 
     /// The loop passes of `lane_sum`'s stages through memory. Its shuffles are always unrolled.

@@ -14,6 +14,7 @@ mod team;
 
 use bank::Bank;
 pub(crate) use driver::Driver;
+use driver::Slot;
 pub(crate) use generated::read_rows;
 use kernel::{CANARY_TRIPS, Feed, Kernel};
 pub(crate) use kernel::{Keeps, Sampler};
@@ -44,6 +45,8 @@ pub(crate) struct Start<'a> {
     pub rates: &'a [f64],
     /// A typical batch size, for the layout rule.
     pub batch: u64,
+    /// Whether the learning rate changes every few steps, for which there is a faster kernel.
+    pub varying: bool,
     pub sampler: Sampler,
     pub keeps: Keeps,
     pub momentum: f64,
@@ -134,8 +137,8 @@ impl<'a> Engine<'a> {
             ridge: problem.ridge[0] > 0.0 && !probes,
             sampler: if injected { Sampler::InOrder } else { start.sampler },
             feistel_pairs: problem.examples().filter(|_| permutes).map_or(0, kernel::feistel_pairs),
-
             ahead: 0,
+            varying: start.varying,
             keeps: start.keeps,
         }
         .drawing_ahead(shape.batch);
@@ -191,7 +194,12 @@ impl<'a> Engine<'a> {
         let (segments, clocks): (Vec<_>, Vec<_>) = stretches.iter().map(plan).unzip();
         let mut batches: Vec<u64> = stretches.iter().flatten().map(|leg| leg.batch).collect();
         batches.dedup();
-        self.driver.write_columns(&self.columns(&frame.kernel));
+        self.driver.write(Slot::Columns, bytemuck::cast_slice(&self.columns(&frame.kernel)));
+        if frame.kernel.varying {
+            let each_step = |leg: &Leg| std::iter::repeat_n(leg.lr as f32, leg.steps as usize);
+            let rates: Vec<f32> = stretches.iter().flatten().flat_map(each_step).collect();
+            self.driver.write(Slot::StepRates, bytemuck::cast_slice(&rates));
+        }
         let words = frame.unit_words();
         let snapshots =
             team.divide(frame.units(), frame.kernel.layout.units as usize, |mut units| {
@@ -202,14 +210,8 @@ impl<'a> Engine<'a> {
                     let (most, slots) =
                         bank::capacity(self, frame, &batches, clock.step - runs.clock.step);
                     let end = units.end.min(units.start + most);
-                    Bank::load(
-                        self,
-                        frame,
-                        &runs.words[units.start * words..end * words],
-                        slots,
-                        &mut snapshots,
-                    )
-                    .run(&segments)?;
+                    Bank::load(self, runs, units.start..end, slots, &mut snapshots)
+                        .run(&segments)?;
                     units.start = end;
                 }
                 Ok(snapshots)
@@ -226,12 +228,14 @@ impl<'a> Engine<'a> {
         Ok(self.advance(runs, &[vec![leg]])?.swap_remove(0))
     }
 
-    /// Cuts legs at the ends of epochs, and moves the clock past them.
+    /// Joins the legs that the kernel need not tell apart, cuts them at the ends of epochs, and moves the clock past them.
     fn segments(&self, legs: &[Leg], frame: &Frame, clock: &mut Clock) -> Vec<Segment> {
         let epoch_rows = self.problem.examples().filter(|_| frame.kernel.sampler == Sampler::Epoch);
-        let mut segments = Vec::with_capacity(legs.len());
-        for &Leg { lr, batch, steps } in legs {
-            let end = clock.step + steps;
+        let mut segments = Vec::new();
+        let alike = |a: &Leg, b: &Leg| a.batch == b.batch && (frame.kernel.varying || a.lr == b.lr);
+        for legs in legs.chunk_by(alike) {
+            let Leg { lr, batch, .. } = legs[0];
+            let end = clock.step + legs.iter().map(|leg| leg.steps).sum::<u64>();
             while clock.step < end {
                 if epoch_rows.is_some_and(|rows| clock.position + batch > rows) {
                     (clock.epoch, clock.position) = (clock.epoch + 1, 0);

@@ -25,6 +25,8 @@ pub(super) struct Order {
     pub filled_slots: u32,
     pub adds_carry: u32,
     pub ends_step: u32,
+    pub first_step: u32,
+    pub zero: u32,
 }
 
 #[repr(C)]

@@ -257,6 +257,7 @@ impl Engine<'_> {
             batch,
             sampler,
             keeps: Keeps { velocity: true, mean: false, noise: true, centre },
+            varying: false,
             momentum: 1.0,
             stream,
             layout: Some(super::Layout::choose(self.driver.gpu.adapter(), shape)),

@@ -59,8 +59,10 @@ impl View<'_> {
 
 impl Ensemble {
     pub fn new(lab: &Lab, plan: &Plan, start: Start) -> Result<Self> {
+        // Where several rates share a step, another kernel saves less than compiling it costs.
+        let varying = start.rates.len() == 1 && plan.schedule.varies_often();
         Ok(Self {
-            runs: lab.engine.start(start)?,
+            runs: lab.engine.start(Start { varying, ..start })?,
             steering: plan.schedule.is_adaptive().then(Steering::new),
             tail: plan.average.then(Tail::default),
         })
@@ -152,6 +154,7 @@ impl Ensemble {
         let (mut step, mut stretches) = (self.clock().step, Vec::new());
         let (mut work_left, mut legs_left) = (lab.engine.round_work(), ROUND_LEGS);
         let mut examples_left = plan.most_examples.saturating_sub(self.clock().examples);
+        let (mut batch, mut work) = (0, 0.0);
         while step < end
             && work_left > 0.0
             && legs_left > 0
@@ -162,7 +165,9 @@ impl Ensemble {
                 plan.schedule.legs(step..next_mark(step).min(end), self.gains()).take(legs_left)
             {
                 check(leg, step, lab)?;
-                let work = lab.engine.step_work(&self.runs, leg.batch);
+                if leg.batch != batch {
+                    (batch, work) = (leg.batch, lab.engine.step_work(&self.runs, leg.batch));
+                }
                 let steps = leg
                     .steps
                     .min((work_left / work).ceil() as u64)

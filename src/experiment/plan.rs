@@ -122,6 +122,7 @@ impl<'a> Plan<'a> {
             } else {
                 schedule.batch.max(schedule.max_batch.min(1024))
             },
+            varying: false,
             sampler: if single { Sampler::Replacement } else { self.sampling.into() },
             keeps: Keeps {
                 velocity: self.momentum > 0.0,

@@ -103,6 +103,11 @@ impl Schedule {
         self.lr_schedule == LrSchedule::Constant && self.has_one_batch_size()
     }
 
+    /// Whether η changes every few steps, all through a run.
+    pub fn varies_often(&self) -> bool {
+        self.custom.is_some() || self.lr_schedule.at(0, self.horizon).1 < 64
+    }
+
     pub fn has_one_batch_size(&self) -> bool {
         self.batch_schedule == BatchSchedule::Constant && self.custom.is_none()
     }

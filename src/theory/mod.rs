@@ -29,7 +29,8 @@ pub(crate) struct Model {
     pub curvature: Vec<f64>,
     pub noise: Vec<f64>,
     coupling: Vec<f64>,
-    bias: Vec<f64>,
+    /// 2λ·bias.
+    pull: Vec<f64>,
     pub start: Vec<f64>,
     pub momentum: f64,
     pub sampling: Sampling,
@@ -69,9 +70,9 @@ impl Model {
             global: problem.loss == Loss::Squared
                 && problem.start_excess() - seen <= 1e-6 * problem.start_loss,
             rows: problem.examples(),
+            pull: coupling.iter().zip(bias).map(|(lambda, bias)| 2.0 * lambda * bias).collect(),
             curvature,
             coupling,
-            bias,
             momentum,
             sampling,
             accuracy,

@@ -1,9 +1,14 @@
 //! The exact recursion for the first and second moments of δ and the velocity.
 
+use itertools::izip;
 use serde::{Deserialize, Serialize};
 
 use super::Model;
+use crate::numeric::dot;
 use crate::schedule::Leg;
+
+/// Steps between the checks for a floor and for denormal numbers.
+const BLOCK: u64 = 512;
 
 /// For each direction E[δ], E[v], E[δ²], E[δv] and E[v²].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,6 +18,7 @@ pub(crate) struct Moments {
     pub square: Vec<f64>,
     cross: Vec<f64>,
     velocity_square: Vec<f64>,
+    steps: u64,
 }
 
 impl Moments {
@@ -26,78 +32,37 @@ impl Moments {
             square,
             cross: zeros.clone(),
             velocity_square: zeros,
+            steps: 0,
         }
     }
 
     pub fn advance(&mut self, model: &Model, leg: Leg) {
-        const BLOCK: u64 = 512;
         let ratio = model.variance_ratio(leg.batch);
         for first in (0..leg.steps).step_by(BLOCK as usize) {
             let before = (leg.steps - first > BLOCK).then(|| self.square.clone());
             (first..leg.steps.min(first + BLOCK)).for_each(|_| self.step(model, leg.lr, ratio));
-            let Some(before) = before else { break };
-            // Denormal numbers are slow, and a run on its floor stays there.
-            let all = [
-                &mut self.mean,
-                &mut self.mean_velocity,
-                &mut self.square,
-                &mut self.cross,
-                &mut self.velocity_square,
-            ];
-            all.into_iter()
-                .flatten()
-                .filter(|value| value.abs() < 1e-150)
-                .for_each(|value| *value = 0.0);
-            if !before
-                .iter()
-                .zip(&self.square)
-                .any(|(before, now)| (now - before).abs() > 1e-14 * now)
-            {
+            // A run on its floor stays there.
+            let moved = |(before, now): (&f64, &f64)| (now - before).abs() > 1e-14 * now;
+            if before.is_some_and(|before| !before.iter().zip(&self.square).any(moved)) {
                 break;
             }
         }
     }
 
     fn step(&mut self, model: &Model, lr: f64, ratio: f64) {
-        let (dim, beta, coupled) = (self.mean.len(), model.momentum, self.coupled(model));
-        let (curvature, noise, coupling, bias) = (
-            &model.curvature[..dim],
-            &model.noise[..dim],
-            &model.coupling[..dim],
-            &model.bias[..dim],
-        );
-        let (mean, mean_velocity) = (&mut self.mean[..dim], &mut self.mean_velocity[..dim]);
-        let (square, cross, velocity_square) =
-            (&mut self.square[..dim], &mut self.cross[..dim], &mut self.velocity_square[..dim]);
-        for j in 0..dim {
-            let (h, m, c) = (curvature[j], square[j], cross[j]);
-            let q = ratio
-                * (noise[j]
-                    + coupling[j] * (coupling[j] * (m + 2.0 * bias[j] * mean[j]) + coupled));
-            let u = beta * beta * velocity_square[j] + 2.0 * beta * h * c + h * h * m + q;
-            let k = beta * c + h * m;
-            (square[j], cross[j], velocity_square[j]) =
-                (m - 2.0 * lr * k + lr * lr * u, k - lr * u, u);
-            mean_velocity[j] = beta * mean_velocity[j] + h * mean[j];
-            mean[j] -= lr * mean_velocity[j];
+        let Self { mean, mean_velocity, square, cross, velocity_square, steps } = self;
+        step(model, [lr, ratio], mean, mean_velocity, square, cross, velocity_square);
+        *steps += 1;
+        if steps.is_multiple_of(BLOCK) {
+            // Denormal numbers are slow.
+            let all = [mean, mean_velocity, square, cross, velocity_square].into_iter().flatten();
+            all.filter(|value| value.abs() < 1e-150).for_each(|value| *value = 0.0);
         }
-    }
-
-    /// λⱼ·E[eⱼ² − biasⱼ²] for each direction.
-    fn displaced<'a>(&'a self, model: &'a Model) -> impl Iterator<Item = f64> + 'a {
-        let moments = self.square.iter().zip(&self.mean);
-        moments
-            .zip(model.coupling.iter().zip(&model.bias))
-            .map(|((m, mean), (lambda, bias))| lambda * (m + 2.0 * bias * mean))
-    }
-
-    fn coupled(&self, model: &Model) -> f64 {
-        self.displaced(model).sum()
     }
 
     pub fn excess(&self, model: &Model) -> f64 {
         // A step that lands on the optimum leaves rounding of either sign.
-        0.5 * crate::numeric::dot(&model.curvature, &self.square).abs()
+        0.5 * dot(&model.curvature, &self.square).abs()
     }
 
     pub fn grad_norm2(&self, model: &Model) -> f64 {
@@ -105,8 +70,43 @@ impl Moments {
     }
 
     pub fn sigma2(&self, model: &Model) -> f64 {
-        let coupled = self.coupled(model);
-        let each = self.displaced(model).zip(&model.coupling).zip(&model.noise);
-        each.map(|((displaced, lambda), noise)| noise + lambda * (displaced + coupled)).sum()
+        let coupled = coupled(model, &self.mean, &self.square);
+        izip!(&model.noise, &model.coupling, &model.pull, &self.square, &self.mean)
+            .map(|(noise, lambda, pull, m, mean)| {
+                noise + lambda * (lambda * m + pull * mean + coupled)
+            })
+            .sum()
+    }
+}
+
+/// ΣλⱼE[eⱼ² − biasⱼ²].
+#[inline(always)]
+fn coupled(model: &Model, mean: &[f64], square: &[f64]) -> f64 {
+    dot(&model.coupling, square) + dot(&model.pull, mean)
+}
+
+/// At B = 1 this outlasts the training step unless it runs on the CPU's widest vectors, which
+/// takes each slice as an argument of its own.
+#[multiversion::multiversion(targets = "simd")]
+fn step(
+    model: &Model,
+    [lr, ratio]: [f64; 2],
+    mean: &mut [f64],
+    mean_velocity: &mut [f64],
+    square: &mut [f64],
+    cross: &mut [f64],
+    velocity_square: &mut [f64],
+) {
+    let (beta, coupled) = (model.momentum, coupled(model, mean, square));
+    let constants = izip!(&model.curvature, &model.noise, &model.coupling, &model.pull);
+    let moments = izip!(mean, mean_velocity, square, cross, velocity_square);
+    for ((h, noise, lambda, pull), (mean, velocity, m, c, u)) in constants.zip(moments) {
+        let q = ratio * (noise + lambda * (lambda * *m + pull * *mean + coupled));
+        let k = beta * *c + h * *m;
+        *u = beta * beta * *u + h * (beta * *c + k) + q;
+        *c = k - lr * *u;
+        *m -= lr * (k + *c);
+        *velocity = beta * *velocity + h * *mean;
+        *mean -= lr * *velocity;
     }
 }

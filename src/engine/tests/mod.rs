@@ -44,6 +44,7 @@ fn plain(replicas: usize) -> Start<'static> {
         batch: 32,
         sampler: Sampler::Subset,
         keeps,
+        varying: false,
         momentum: 0.0,
         stream,
         layout: None,

@@ -39,6 +39,7 @@ fn kernel(feed: Feed, subgroup: u32, extras: bool) -> Kernel {
         sampler: Sampler::Subset,
         feistel_pairs: 4,
         ahead: extras.into(),
+        varying: extras,
         keeps,
     }
 }
@@ -80,7 +81,7 @@ fn structs_are_laid_out_alike_on_both_sides() {
         ($name:ident: $($field:ident)+) => { vec![$((stringify!($field).to_string(), offset_of!($name, $field))),+] };
     }
     let order = offsets!(Order: key data_key rows low_bits high_radix shard_rows offset_scale momentum limit canary_trips units
-        first_segment end_segment block_examples first_block first_slot slots filled_slots adds_carry ends_step);
+        first_segment end_segment block_examples first_block first_slot slots filled_slots adds_carry ends_step first_step zero);
     assert_eq!(members("Order").0, order);
     assert_eq!(
         members("Segment"),

@@ -135,6 +135,7 @@ impl Trial<'_> {
             batch,
             sampler,
             keeps: Keeps::default(),
+            varying: false,
             momentum: 0.0,
             stream: Stream::Training,
             layout,
