@@ -1,6 +1,9 @@
 // The training kernel. Each unit keeps its runs in registers and takes many steps in one dispatch;
 // no workgroup waits for another. A batch too large for that is split into blocks: `gather` writes
 // each block's sums, and `combine` adds them in a fixed order and takes the step.
+//
+// Hot loops here and in the sources test their condition at both ends. With the first test alone
+// Mesa runs the body once more, masked; with the last alone it copies every sum in every pass.
 
 @compute @workgroup_size(WORKGROUP)
 fn train(invocation: Invocation) {

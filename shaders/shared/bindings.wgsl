@@ -36,6 +36,7 @@ struct Segment {
     first_step: u32,
     steps: u32,
     batch: u32,
+    per_example: f32,
     lr: f32,
     epoch: u32,
     // Rows of the epoch that earlier steps used, and iterates already in the running mean.

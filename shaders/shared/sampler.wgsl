@@ -32,7 +32,9 @@ fn scramble(digit: vec4u, key: vec4u) -> vec4u {
 // until it lands below N. `positions` must be below N, or the walk may never end.
 fn permute(positions: vec4u, key: Words) -> vec4u {
     let low_bits = vec4u(order.low_bits);
+    // The mask changes nothing, but lets compilers drop half of `multiply_high`.
     let radix = order.high_radix & 0xffffu;
+    // Mesa unrolls the rounds only if their counter indexes an array.
     var round_keys: array<Words, max(FEISTEL_PAIRS, 1u)>;
     var keys = key;
     for (var pair = 0u; pair < FEISTEL_PAIRS; pair++) {

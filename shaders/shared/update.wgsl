@@ -15,13 +15,12 @@ fn learning_rate(segment: Segment, taken: u32) -> f32 {
 
 fn update(segment: Segment, taken: u32) {
     let lr = learning_rate(segment, taken);
-    let per_example = 1.0 / f32(segment.batch);
     for (var k = 0u; k < RATES; k++) {
         var size = vec4f();
         var batch_norm2 = vec4f();
         var gradient_norm2 = vec4f();
         for (var q = 0u; q < LANE_QUADS; q++) {
-            var gradient = sums[k].gradient[q] * per_example;
+            var gradient = sums[k].gradient[q] * segment.per_example;
             batch_norm2 += gradient * gradient;
             if RIDGE { gradient += columns[q].ridge * runs[k].delta[q] + columns[q].tilt; }
             gradient_norm2 += gradient * gradient;
@@ -34,12 +33,13 @@ fn update(segment: Segment, taken: u32) {
             size += columns[q].curvature * runs[k].delta[q] * runs[k].delta[q];
         }
         if NOISE {
-            runs[k].noise += vec2f(total(sums[k].squares * per_example - batch_norm2), total(gradient_norm2));
+            runs[k].noise += vec2f(total(sums[k].squares * segment.per_example - batch_norm2), total(gradient_norm2));
         }
         // Shaders may assume that NaN never occurs, so the limit is compared on the bits, where NaN
         // is above every number. Packed runs each have their own components.
-        if !PACKED { size = vec4f(total(size)); }
+        if !PACKED { size.x = total(size); }
         let over = bitcast<vec4u>(size) > vec4u(bitcast<u32>(order.limit));
-        runs[k].crossed = min(runs[k].crossed, select(vec4u(0xffffffffu), vec4u(segment.first_step + taken + 1u), over));
+        let crossed = min(runs[k].crossed, select(vec4u(0xffffffffu), vec4u(segment.first_step + taken + 1u), over));
+        if PACKED { runs[k].crossed = crossed; } else { runs[k].crossed.x = crossed.x; }
     }
 }

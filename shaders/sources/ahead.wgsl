@@ -28,11 +28,13 @@ fn take_steps_ahead(segment: Segment) {
 fn pass_examples_down(segment: Segment, begin: u32, end: u32) {
     const STRIDE = AHEAD * FEATURE_LANES;
     const SPAN = EXAMPLE_LANES * FEATURE_LANES;
-    var example = next_example();
+    var example = next_example(f32(AHEAD == 1u || example_lane < live_positions(segment.batch)));
     var taken = begin;
     while taken < end {
         clear_sums();
-        add_example(example, f32(AHEAD == 1u || example_lane < live_positions(segment.batch)));
+        var examples: array<Example, PASS>;
+        examples[0] = example;
+        add_examples(examples);
         take_step(segment, taken);
         for (var q = 0u; q < LANE_QUADS; q++) {
             example.x[q] = bitcast<vec4f>(lane_next(bitcast<vec4u>(example.x[q]), STRIDE, SPAN));

@@ -19,12 +19,12 @@ fn draw(segment: Segment, taken: vec4u, positions: vec4u) {
     queued_labels = zero + bitcast<vec4u>(transpose(row_tile(queued_rows, vec4u(DIM / 4u)))[DIM % 4u]);
 }
 
-fn next_example() -> Example {
+fn next_example(weight: f32) -> Example {
     let row = lane_first(queued_rows.x, DRAWERS);
     let label_number = bitcast<f32>(lane_first(queued_labels.x, DRAWERS));
     queued_rows = move_up(queued_rows);
     queued_labels = move_up(queued_labels);
-    return fetch(row, label_number);
+    return fetch(row, label_number, weight);
 }
 
 fn move_up(mine: vec4u) -> vec4u {
@@ -38,8 +38,12 @@ fn add_queued(begin: u32, end: u32, batch: u32) {
     let live = live_positions(batch);
     var first = begin;
     while first < end {
-        add_example(next_example(), f32(first + example_lane < live));
-        first += EXAMPLE_LANES;
+        var examples: array<Example, PASS>;
+        for (var i = 0u; i < PASS; i++) {
+            examples[i] = next_example(f32(first + example_lane < live));
+            first += EXAMPLE_LANES;
+        }
+        add_examples(examples);
         if QUEUE == 1u || (AHEAD > 0u && AHEAD <= EXAMPLE_LANES) || first >= end { break; }
     }
 }

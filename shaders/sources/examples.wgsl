@@ -3,17 +3,19 @@
 
 // A lane's share of a row, with what `loss_slope` needs to know of its target.
 struct Example {
-    x: array<vec4f, LANE_QUADS>,
+    x: Share,
     offset: f32,
     label: f32,
+    // 1, or 0 for a place in the queue that the batch does not fill.
+    weight: f32,
 }
 
-fn fetch(row: u32, label_number: f32) -> Example {
+fn fetch(row: u32, label_number: f32, weight: f32) -> Example {
     var tiles: array<mat4x4f, LANE_TILES>;
     for (var t = 0u; t < LANE_TILES; t++) {
         tiles[t] = row_tile(vec4u(row), min(quads_of(t), vec4u(DIM / 4u)));
     }
-    var x: array<vec4f, LANE_QUADS>;
+    var x: Share;
     var signal = vec4f();
     for (var q = 0u; q < LANE_QUADS; q++) {
         x[q] = tiles[q / 4u][q % 4u];
@@ -25,29 +27,35 @@ fn fetch(row: u32, label_number: f32) -> Example {
     if LOGISTIC && GENERATED {
         // θ_ref is the θ* = (1, …, 1) that labels the rows.
         let margin = lane_sum(vec4f(total(signal)), 1u, 1u, FEATURE_LANES).x;
-        return Example(x, margin, select(-1.0, 1.0, margin > offset));
+        return Example(x, margin, select(-1.0, 1.0, margin > offset), weight);
     }
     // Stored rows carry their label as their sign.
-    return Example(x, offset, 1.0);
+    return Example(x, offset, 1.0, weight);
 }
 
-fn add_example(example: Example, weight: f32) {
-    var x = example.x;
-    var slopes: array<f32, RATES>;
+// Runs too large for the registers take several examples in a pass, and so are loaded less often.
+fn add_examples(given: array<Example, PASS>) {
+    var examples = given;
+    var slopes: array<vec4f, RATES>;
     for (var k = 0u; k < RATES; k++) {
-        var products = vec4f();
+        var products: mat4x4f;
         for (var q = 0u; q < LANE_QUADS; q++) {
-            products += x[q] * runs[k].delta[q];
+            for (var i = 0u; i < PASS; i++) { products[i] += examples[i].x[q] * runs[k].delta[q]; }
         }
-        let margin = lane_sum(vec4f(total(products)), 1u, 1u, FEATURE_LANES).x;
-        slopes[k] = weight * loss_slope(margin, example.offset, example.label);
+        let shares = vec4f(total(products[0]), total(products[1]), total(products[2]), total(products[3]));
+        let margins = lane_sum(shares, PASS, 1u, FEATURE_LANES);
+        for (var i = 0u; i < PASS; i++) {
+            slopes[k][i] = examples[i].weight * loss_slope(margins[i], examples[i].offset, examples[i].label);
+        }
     }
     for (var k = 0u; k < RATES; k++) {
         for (var q = 0u; q < LANE_QUADS; q++) {
-            var gradient = slopes[k] * x[q];
-            if CENTRED { gradient -= weight * runs[k].centre[q]; }
-            sums[k].gradient[q] += gradient;
-            if NOISE { sums[k].squares += gradient * gradient; }
+            for (var i = 0u; i < PASS; i++) {
+                var gradient = slopes[k][i] * examples[i].x[q];
+                if CENTRED { gradient -= examples[i].weight * runs[k].centre[q]; }
+                sums[k].gradient[q] += gradient;
+                if NOISE { sums[k].squares += gradient * gradient; }
+            }
         }
     }
 }

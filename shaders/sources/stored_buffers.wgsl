@@ -24,6 +24,7 @@ fn row_quad(row: u32, quad: u32) -> vec4f {
     return shard_0[at];
 }
 
+// A GPU hides its waits behind other lanes.
 fn prefetch(rows: vec4u) -> u32 {
     return 0u;
 }

@@ -29,16 +29,14 @@ fn row_quad(row: u32, quad: u32) -> vec4f {
 // is 0, but compilers cannot know that, and keep the reads.
 fn prefetch(rows: vec4u) -> u32 {
     const LINE_QUADS = 4u;
-    // Taken from the texture, since a loop of known length would be unrolled.
-    let row_quads = textureDimensions(shard_0).x / LINE_ROWS;
+    if ROW_QUADS <= LINE_QUADS { return 0u; }
     var bits = 0u;
     var quad = feature_lane / DRAWERS * LINE_QUADS;
-    if ROW_QUADS <= LINE_QUADS { return 0u; }
     loop {
         let words = bitcast<vec4u>(transpose(row_tile(rows, vec4u(min(quad, DIM / 4u))))[0]);
         bits |= words.x | words.y | words.z | words.w;
         quad += FEATURE_LANES / DRAWERS * LINE_QUADS;
-        if quad + 1u >= row_quads { break; }
+        if quad + 1u >= rolled(ROW_QUADS) { break; }
     }
-    return select(0u, bits, row_quads == 0u);
+    return bits & order.zero;
 }

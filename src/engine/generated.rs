@@ -33,7 +33,6 @@ pub(crate) fn read_rows(
         ridge: false,
         sampler: Sampler::InOrder,
         feistel_pairs: 0,
-
         ahead: 0,
         varying: false,
         keeps: Keeps::default(),

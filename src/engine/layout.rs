@@ -60,8 +60,9 @@ impl Layout {
             .max(lanes_for(MAX_LANE_QUADS.into()))
             .min(adapter.max_workgroup);
         let lane_quads = quads.div_ceil(features.into());
-        // Beyond this much, a lane's runs leave the fastest cache.
-        let rates = wanted_rates.min(1 << (64 / lane_quads).max(4).ilog2());
+        // Long shares of more rates take many seconds to compile, which only a large job earns back.
+        let large = job.rates > 8 && job.replicas >= 64;
+        let rates = wanted_rates.min(1 << (64 / lane_quads).max(if large { 8 } else { 4 }).ilog2());
         let units = (job.replicas * job.rates.div_ceil(rates as usize)) as u64;
         let spare = (vector / power_of_two(units * u64::from(features))).max(1);
         // A batch too small to give each spare lane an example leaves them to the features.

@@ -9,6 +9,7 @@ mod layout;
 mod orders;
 mod probe;
 mod runs;
+mod shuffle;
 mod stored;
 mod team;
 
@@ -136,7 +137,10 @@ impl<'a> Engine<'a> {
             loss: problem.loss,
             ridge: problem.ridge[0] > 0.0 && !probes,
             sampler: if injected { Sampler::InOrder } else { start.sampler },
-            feistel_pairs: problem.examples().filter(|_| permutes).map_or(0, kernel::feistel_pairs),
+            feistel_pairs: problem
+                .examples()
+                .filter(|_| permutes)
+                .map_or(0, shuffle::feistel_pairs),
             ahead: 0,
             varying: start.varying,
             keeps: start.keeps,
@@ -250,6 +254,7 @@ impl<'a> Engine<'a> {
                     first_step,
                     steps: steps as u32,
                     batch: batch as u32,
+                    per_example: 1.0 / batch as f32,
                     lr: lr as f32,
                     epoch,
                     position,
@@ -283,7 +288,7 @@ impl<'a> Engine<'a> {
     /// What every dispatch for these runs has in common.
     fn order(&self, frame: &Frame) -> Order {
         let rows = self.problem.examples().unwrap_or(1);
-        let (low_bits, high_radix) = kernel::digits(rows);
+        let (low_bits, high_radix) = shuffle::digits(rows);
         let (data_key, offset_scale) = match &self.problem.source {
             Source::Generated(data, _) => (generated::data_key(data), data.label_noise as f32),
             _ => ([0; 4], 1.0),

@@ -35,6 +35,7 @@ pub(super) struct Segment {
     pub first_step: u32,
     pub steps: u32,
     pub batch: u32,
+    pub per_example: f32,
     pub lr: f32,
     pub epoch: u32,
     pub position: u32,

@@ -38,7 +38,13 @@ fn a_dispatch_past_the_loop_cap_is_right_or_refused() {
     let runs = engine.start(plain(1)).unwrap();
     let expected = engine.advance_by(&runs, Leg { lr: 1e-5, batch: 1, steps: 70_000 }).unwrap();
     let mut submission = Submission::default();
-    submission.segments.push(Segment { steps: 70_000, batch: 1, lr: 1e-5, ..Segment::default() });
+    submission.segments.push(Segment {
+        steps: 70_000,
+        batch: 1,
+        per_example: 1.0,
+        lr: 1e-5,
+        ..Segment::default()
+    });
     submission.dispatch(
         runs.frame.kernel.entry(1),
         Order { units: 1, end_segment: 1, ..engine.order(&runs.frame) },
@@ -61,6 +67,7 @@ fn the_longest_dispatches_stay_under_the_loop_cap() {
     for (dim, layout, batch, steps) in [
         (2, "units=16", 1, 70_000),
         (2, "features=1,examples=8", 3, 70_000),
+        (70, "features=8,examples=2", 1, 20_000),
         (70, "features=1,units=16", 5, 14_000),
         (70, "features=32,examples=2", 5, 14_000),
         (16, "units=16,rates=16", 2, 35_000),
@@ -69,8 +76,13 @@ fn the_longest_dispatches_stay_under_the_loop_cap() {
         let problem = Problem::new(Source::Stored(rows), Loss::Squared, 0.1).unwrap();
         let engine = engine(&driver, &problem);
         let start = Start { batch, keeps, layout: layout.parse().ok(), ..plain(16) };
-        let runs = engine.advance_by(&engine.start(start).unwrap(), Leg { lr: 1e-4, batch, steps });
-        assert_eq!(runs.map(|runs| runs.clock.step).ok(), Some(steps), "{layout}");
+        let runs = engine.start(start).unwrap();
+        // With a new rate at each step, every step is a segment.
+        let steady = vec![Leg { lr: 1e-4, batch, steps }];
+        let changing = (0..steps).map(|step| Leg { lr: 1e-9 * step as f64, batch, steps: 1 });
+        if let Err(error) = engine.advance(&runs, &[steady, changing.collect()]) {
+            panic!("{layout}: {error}");
+        }
     }
 }
 

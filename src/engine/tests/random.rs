@@ -37,9 +37,8 @@ fn evaluate(rows: u64, sampler: Sampler, count: u32, expression: &str) -> Vec<[u
     let out = gpu.buffer("out", bytes, wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC);
     let staging =
         gpu.buffer("staging", bytes, wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST);
-    let entries = &[(0, &order), (3, &out)].map(|(binding, buffer)| wgpu::BindGroupEntry {
-        binding,
-        resource: buffer.as_entire_binding(),
+    let entries = &[(Slot::Orders, &order), (Slot::Records, &out)].map(|(slot, buffer)| {
+        wgpu::BindGroupEntry { binding: slot as u32, resource: buffer.as_entire_binding() }
     });
     let bound = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
         label: None,

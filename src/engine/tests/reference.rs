@@ -19,8 +19,16 @@ struct Case {
     storage: Option<Storage>,
     loss: Loss,
     sampler: Sampler,
+    /// Whether the rate falls with each step.
+    varying: bool,
     /// With momentum, L2, a running mean and noise sums.
     extras: bool,
+}
+
+impl Case {
+    fn lr(self, step: u64) -> f64 {
+        if self.varying { LR / (1.0 + step as f64 / 50.0) } else { LR }
+    }
 }
 
 fn cases() -> Vec<Case> {
@@ -31,18 +39,19 @@ fn cases() -> Vec<Case> {
         storage: None,
         loss: Loss::Squared,
         sampler: Sampler::Subset,
+        varying: false,
         extras: true,
     };
     // Small shards, so that the rows cross several seams.
     let shards = |textures, shard_bytes| Some(Storage { textures, shard_bytes });
     let (buffers, textures) = (shards(false, 2600), shards(true, 2600));
     vec![
-        Case { dim: 1, extras: false, ..base },
+        Case { dim: 1, varying: true, extras: false, ..base },
         Case { layout: "units=2,rates=4", sampler: Sampler::Epoch, ..base },
         Case { dim: 33, layout: "features=4,units=4", loss: Loss::Logistic, ..base },
         Case { layout: "examples=16", sampler: Sampler::Replacement, ..base },
         Case { dim: 257, layout: "features=32,examples=2,rates=2", ..base },
-        Case { dim: 8, layout: "features=2,examples=2,units=2,block=2", ..base },
+        Case { dim: 8, layout: "features=2,examples=2,units=2,block=2", varying: true, ..base },
         Case { dim: 33, layout: "features=8,examples=32,block=1", storage: buffers, ..base },
         Case {
             dim: 32,
@@ -51,9 +60,17 @@ fn cases() -> Vec<Case> {
             loss: Loss::Logistic,
             ..base
         },
+        // Many rates take several examples at once.
+        Case { layout: "features=2,examples=2,units=2,rates=16", loss: Loss::Logistic, ..base },
         // Small batches are drawn ahead, and passed down where example lanes are to spare.
         Case { batch: 1, sampler: Sampler::Replacement, ..base },
-        Case { batch: 1, layout: "features=2,examples=4", sampler: Sampler::Epoch, ..base },
+        Case {
+            batch: 1,
+            layout: "features=2,examples=4",
+            sampler: Sampler::Epoch,
+            varying: true,
+            ..base
+        },
         Case { batch: 3, dim: 9, layout: "examples=8", storage: shards(true, 2048), ..base },
         Case { batch: 3, dim: 33, layout: "features=4,examples=2", loss: Loss::Logistic, ..base },
         Case {
@@ -70,7 +87,7 @@ fn cases() -> Vec<Case> {
 fn reference(
     case: Case,
     (x, y): (&[f64], &[f64]),
-    lr: f64,
+    rate: f64,
     batches: &[&Vec<f64>],
 ) -> Vec<[Vec<f64>; 3]> {
     let (beta, l2) = if case.extras { (0.6, 0.02) } else { (0.0, 0.0) };
@@ -91,7 +108,7 @@ fn reference(
             noise[0] -= gradient[j].powi(2);
             noise[1] += (gradient[j] + l2 * theta[j]).powi(2);
             velocity[j] = beta * velocity[j] + gradient[j] + l2 * theta[j];
-            theta[j] -= lr * velocity[j];
+            theta[j] -= rate * case.lr(step as u64) * velocity[j];
             visited[j] += theta[j];
         }
         history.push([
@@ -137,6 +154,7 @@ fn check(driver: &Driver, case: Case) {
         .start(Start {
             rates: &RATES,
             batch: case.batch,
+            varying: case.varying,
             sampler: case.sampler,
             keeps,
             momentum: 0.6,
@@ -145,7 +163,10 @@ fn check(driver: &Driver, case: Case) {
         })
         .unwrap();
     assert!(case.batch == 32 || driver.gpu.adapter().subgroup == 1 || runs.frame.kernel.ahead > 0);
-    let stretches = LEGS.map(|(batch, steps)| vec![Leg { lr: LR, batch, steps }]);
+    let mut rates = (0..).map(|step| case.lr(step));
+    let stretches = LEGS.map(|(batch, steps)| {
+        rates.by_ref().take(steps as usize).map(|lr| Leg { lr, batch, steps: 1 }).collect()
+    });
     let snapshots = engine.advance(&runs, &stretches).unwrap();
     let batches = LEGS.map(|(batch, steps)| vec![batch; steps as usize]).concat();
     let counts = batch_counts(driver, ROWS, case.sampler, REPLICAS, &batches);
@@ -155,7 +176,7 @@ fn check(driver: &Driver, case: Case) {
         let expected = reference(
             case,
             (&x, &y),
-            LR * RATES[rate],
+            RATES[rate],
             &counts.iter().map(|step| &step[replica]).collect::<Vec<_>>(),
         );
         for runs in &snapshots {

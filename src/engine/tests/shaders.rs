@@ -86,7 +86,7 @@ fn structs_are_laid_out_alike_on_both_sides() {
     assert_eq!(
         members("Segment"),
         (
-            offsets!(Segment: first_step steps batch lr epoch position averaged),
+            offsets!(Segment: first_step steps batch per_example lr epoch position averaged),
             size_of::<Segment>()
         )
     );

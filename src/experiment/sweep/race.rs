@@ -11,7 +11,7 @@ use crate::experiment::outcome::Status;
 use crate::experiment::plan::Plan;
 use crate::numeric::mean;
 
-/// Rates that run together. A smaller field is laid out as a full one, to reuse its shader.
+/// The search's own number of rates in a race. Fewer are laid out as so many, to reuse the shader.
 const FIELD: usize = 8;
 
 /// How one learning rate fared.
@@ -65,7 +65,8 @@ impl Race<'_> {
         // The adaptive scheduler gives each rate a schedule of its own, so they share no batches.
         let adaptive = self.plan.schedule.is_adaptive();
         let fits = MAX_RUN_CELLS as usize / (self.plan.replicas * self.lab.problem.dim());
-        let field = if adaptive { 1 } else { fits.clamp(1, FIELD) };
+        // All start together if they can, since only a winner stops the rates that are too small.
+        let field = if adaptive { 1 } else { fits.clamp(1, rates.len().max(FIELD)) };
         for rates in rates.chunks(field) {
             let (base, batch) = (if adaptive { rates[0] } else { 1.0 }, self.plan.schedule.batch);
             let plan = self.plan.at(base, batch);

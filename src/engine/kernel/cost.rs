@@ -1,0 +1,91 @@
+//! What a kernel's steps cost, and so how a large batch is split.
+
+use super::{Feed, Kernel};
+
+/// Mesa before 25.0 silently ends all of an invocation's loops after 65,535 passes in total.
+/// The rest is kept for loading and storing runs, and for unlucky cycle walks.
+const LOOP_BUDGET: u64 = 56_000;
+
+/// What one lane spends on a piece of work.
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::engine) struct Cost {
+    /// Passes of the loops that a driver does not unroll.
+    pub passes: u64,
+    /// Arithmetic operations, roughly.
+    pub work: u64,
+}
+
+impl Kernel {
+    /// A whole step on `examples` examples of a batch.
+    pub fn step_cost(&self, examples: u64) -> Cost {
+        let (quads, rates) = (self.lane_quads() as u64, u64::from(self.layout.rates));
+        let (features, example_lanes) = (self.layout.features, self.layout.examples);
+        let over_runs = rates * (quads + 2) + 1;
+        let sharing = rates * (quads + 1) * self.sum_passes(4, features, example_lanes);
+        let step = Cost { passes: sharing + 1, work: 200 + 16 * over_runs + 8 * sharing };
+        if matches!(self.feed, Feed::Injected(_)) {
+            return Cost { work: step.work + 300 * quads, ..step };
+        }
+        let margins = (rates + 1) * self.sum_passes(1, 1, features);
+        let row = if self.feed == Feed::Generated { 300 } else { 100 };
+        let (draw, queue) = (self.draw_passes(), self.queue());
+        let (count, draws) = if (1..=self.ahead.into()).contains(&examples) {
+            let steps = queue * u64::from(example_lanes) / u64::from(self.ahead);
+            (u64::from(self.ahead.div_ceil(example_lanes)), draw.div_ceil(steps))
+        } else {
+            let count =
+                examples.div_ceil(example_lanes.into()).next_multiple_of(self.pass().into());
+            (count, count.div_ceil(queue) * draw)
+        };
+        Cost {
+            passes: step.passes + count * (1 + margins) + draws,
+            work: step.work + count * ((quads + 1) * row + 10 * over_runs + 8 * margins),
+        }
+    }
+
+    /// The loop passes of starting a segment, whose last draws may serve only one step.
+    pub fn segment_passes(&self) -> u64 {
+        2 + if self.ahead > 0 { self.draw_passes() } else { 0 }
+    }
+
+    /// The loop passes of filling the queue. The longest cycle walk among a CPU's lanes takes about
+    /// five at the worst N, and a prefetch takes one for each cache line of a row.
+    fn draw_passes(&self) -> u64 {
+        10 + self.dim as u64 / 16
+    }
+
+    /// The loop passes of `lane_sum`'s stages through memory. Its shuffles are always unrolled.
+    fn sum_passes(&self, width: u64, stride: u32, count: u32) -> u64 {
+        let through_memory = stride * count / self.subgroup.clamp(stride, stride * count);
+        u64::from(through_memory.ilog2().div_ceil(4) * (through_memory.min(16) + 1)) * (width + 2)
+    }
+
+    /// Loop passes that a dispatch may spend on steps.
+    pub fn loop_budget(&self) -> u64 {
+        if self.software { LOOP_BUDGET } else { u64::MAX }
+    }
+
+    /// The examples that one workgroup takes of a batch; the whole batch unless it must be split.
+    /// It depends on the batch size alone, so that sums repeat bit for bit.
+    pub fn block_examples(&self, batch: u64) -> u64 {
+        const ENOUGH_BLOCKS: u64 = 256;
+        const LONGEST_SUM: u64 = 1024;
+        if matches!(self.feed, Feed::Injected(_)) {
+            return batch;
+        }
+        let (lanes, fixed) = (u64::from(self.layout.examples), self.step_cost(0).passes);
+        let affordable = self.loop_budget().saturating_sub(fixed)
+            / (self.step_cost(64 * lanes).passes - fixed).div_ceil(64);
+        let wanted = batch.div_ceil(lanes * ENOUGH_BLOCKS).max(self.layout.block.into());
+        let longest = lanes * wanted.min(LONGEST_SUM).min(affordable).max(1);
+        batch.div_ceil(batch.div_ceil(longest)).next_multiple_of(lanes)
+    }
+
+    /// The most blocks that one `combine` adds.
+    pub fn wave_blocks(&self) -> u64 {
+        let passes = u64::from(self.layout.rates) * (self.lane_quads() as u64 + 2) + 2;
+        let per_lane =
+            (LOOP_BUDGET.saturating_sub(self.step_cost(0).passes) / passes).clamp(2, 257) - 1;
+        (per_lane * u64::from(self.layout.examples)).min((1 << 22) / self.partial_bytes()).max(16)
+    }
+}
