@@ -39,7 +39,10 @@ fn a_killed_job_resumes_to_the_same_numbers() {
 fn a_signal_ends_the_job_with_partial_results_and_changed_data_cannot_resume_it() {
     for signal in ["INT", "TERM"] {
         let (desk, words) = (Desk::new(), format!("{TRAIN} --steps 1e9"));
-        let child = underway(&desk, &words);
+        let (child, checkpoint) = (underway(&desk, &words), desk.path("job/checkpoint.msgpack"));
+        // On a slow machine the first save holds only step 0.
+        let first = std::fs::read(&checkpoint).unwrap();
+        await_checkpoint(&checkpoint, |bytes| bytes != first);
         ended(
             desk.program("sh", &format!("-c 'kill -{signal} {}'", child.id())).output().unwrap(),
             0,

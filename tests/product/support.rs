@@ -132,10 +132,12 @@ pub fn untimed(mut value: Value) -> Value {
 
 /// Waits until a checkpoint holds more than its fingerprint.
 pub fn await_progress(checkpoint: &Path) {
+    await_checkpoint(checkpoint, |bytes| bytes.windows(8).any(|word| word == b"checksum"));
+}
+
+pub fn await_checkpoint(checkpoint: &Path, is_ready: impl Fn(&[u8]) -> bool) {
     let started = Instant::now();
-    while !std::fs::read(checkpoint)
-        .is_ok_and(|bytes| bytes.windows(8).any(|word| word == b"checksum"))
-    {
+    while !std::fs::read(checkpoint).is_ok_and(|bytes| is_ready(&bytes)) {
         assert!(started.elapsed() < Duration::from_secs(120), "no checkpoint appeared");
         std::thread::sleep(Duration::from_millis(10));
     }
