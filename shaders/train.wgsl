@@ -10,23 +10,12 @@ fn train(invocation: Invocation) {
     load_runs(invocation);
     var s = order.first_segment;
     while s < order.end_segment {
-        if AHEAD > 0u { take_steps_ahead(segments[s]); } else { take_steps(segments[s]); }
+        take_steps(segments[s]);
         s++;
         if s >= order.end_segment { break; }
     }
     store_runs();
     sign_receipt(lane);
-}
-
-fn take_steps(segment: Segment) {
-    var taken = 0u;
-    while taken < segment.steps {
-        clear_sums();
-        add_gradients(segment, taken, 0u, segment.batch);
-        take_step(segment, taken);
-        taken++;
-        if taken >= segment.steps { break; }
-    }
 }
 
 fn take_step(segment: Segment, taken: u32) {

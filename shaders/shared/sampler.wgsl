@@ -67,15 +67,14 @@ fn live_positions(end: u32) -> u32 {
 
 // The rows at four positions of the batches of four of a segment's steps. The first DRAWS are wanted.
 fn sample_rows(segment: Segment, taken: vec4u, positions: vec4u) -> vec4u {
-    let steps = segment.first_step + taken;
-    if SAMPLER == REPLACEMENT {
-        return uniform_rows(threefry_four(Words(first_position + positions, steps, vec4u(replica), vec4u()), order.key));
-    }
     let used = select(vec4u(), segment.position + taken * segment.batch, SAMPLER == EPOCH);
-    let places = min(first_position + used + positions, vec4u(order.rows - 1u));
-    if SAMPLER == IN_ORDER {
-        return places;
-    }
-    let shuffles = select(steps, vec4u(segment.epoch), SAMPLER == EPOCH);
-    return permute(places, threefry_four(Words(vec4u(), shuffles, vec4u(replica), vec4u(1u)), order.key));
+    let places = first_position + used + positions;
+    // Each place has its own bits, or each shuffle has one key.
+    const SHUFFLES = SAMPLER != REPLACEMENT;
+    let turns = select(segment.first_step + taken, vec4u(segment.epoch), SAMPLER == EPOCH);
+    let bits = threefry_four(Words(select(places, vec4u(), SHUFFLES), turns, vec4u(replica), vec4u(u32(SHUFFLES))), order.key);
+    if SAMPLER == REPLACEMENT { return uniform_rows(bits); }
+    let rows = min(places, vec4u(order.rows - 1u));
+    if SAMPLER == IN_ORDER { return rows; }
+    return permute(rows, bits);
 }

@@ -41,6 +41,3 @@ fn add_gradients(segment: Segment, taken: u32, begin: u32, end: u32) {
         }
     }
 }
-
-// A landscape has no rows to draw, so AHEAD is 0.
-fn take_steps_ahead(segment: Segment) {}

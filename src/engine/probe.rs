@@ -173,12 +173,7 @@ impl Engine<'_> {
 
     /// Probes one δ, in enough groups for errors where it takes a sample.
     pub fn probe_at(&self, delta: &[f64], examples: u64) -> Result<Probe> {
-        // Short groups need no kernels for split batches.
-        let groups = if self.problem.is_stored() {
-            16
-        } else {
-            examples.div_ceil(1024).clamp(256, 2048) as usize
-        };
+        let groups = if self.problem.is_stored() { 16 } else { 256 };
         Ok(self.probe(delta, examples, groups, 0)?.remove(0))
     }
 

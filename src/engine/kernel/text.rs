@@ -16,13 +16,14 @@ impl Kernel {
         } else {
             shaders!("lanes/no_subgroup")
         };
-        let rows = shaders!("sources/draws", "sources/ahead", "sources/examples");
+        let rows = shaders!("sources/draws", "sources/examples");
         let (feed, rows) = match self.feed {
             Feed::Generated => (shaders!("sources/generated", "read_rows"), rows),
             Feed::Buffers { .. } => (shaders!("sources/stored_buffers", "sources/stored"), rows),
             Feed::Textures { .. } => (shaders!("sources/stored_textures", "sources/stored"), rows),
             Feed::Injected(_) => (shaders!("sources/injected"), ""),
         };
+        let steps = if entry == Entry::TrainAhead { shaders!("steps/ahead") } else { shaders!("steps/plain") };
         let body = shaders!(
             "shared/bindings",
             "shared/random",
@@ -35,7 +36,7 @@ impl Kernel {
             "lanes/sum",
             "train"
         );
-        [&self.constants(entry), lanes, feed, rows, body].concat()
+        [&self.constants(entry), lanes, feed, rows, steps, body].concat()
     }
 
     fn constants(&self, entry: Entry) -> String {

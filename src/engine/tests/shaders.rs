@@ -38,7 +38,7 @@ fn kernel(feed: Feed, subgroup: u32, extras: bool) -> Kernel {
         ridge: extras,
         sampler: Sampler::Subset,
         feistel_pairs: 4,
-        ahead: extras.into(),
+        ahead: (extras && !matches!(feed, Feed::Injected(_))).into(),
         varying: extras,
         keeps,
     }

@@ -1,19 +1,18 @@
 // Steps on small batches. One step's draws would leave most of the queue empty and wait for nothing
 // but each other, so batches stand in one line, AHEAD places each, and are drawn several at once.
 
-fn take_steps_ahead(segment: Segment) {
-    const WIDTH = max(AHEAD, 1u);
+fn take_steps(segment: Segment) {
     var taken = 0u;
     while taken < segment.steps {
         let places = queue_places();
-        draw(segment, taken + places / WIDTH, min(places % WIDTH, vec4u(segment.batch - 1u)));
-        let drawn = min(taken + QUEUE * EXAMPLE_LANES / WIDTH, segment.steps);
+        draw(segment, taken + places / AHEAD, min(places % AHEAD, vec4u(segment.batch - 1u)));
+        let drawn = min(taken + QUEUE * EXAMPLE_LANES / AHEAD, segment.steps);
         while taken < drawn {
             if STEP_LANES > 1u {
                 pass_examples_down(segment, taken, min(taken + STEP_LANES, drawn));
             } else {
                 clear_sums();
-                add_queued(0u, WIDTH, segment.batch);
+                add_queued(0u, AHEAD, segment.batch);
                 take_step(segment, taken);
             }
             taken += STEP_LANES;
