@@ -26,6 +26,8 @@ UNTUNED = (
     "--dim 33 --batch 1000 --steps 1000 --replicas 7",
     "--dim 1000 --batch 3 --steps 1e4 --replicas 7",
     "--dim 1000 --batch 1000 --steps 100 --replicas 7",
+    "--batch 1 --steps 3e6",
+    "--batch 1 --steps 3e6 --lr-schedule cosine",
 )
 EXTRAS = (
     "",

@@ -232,7 +232,7 @@ impl Driver {
     ) -> Result<wgpu::ComputePipeline> {
         let mut pipelines = self.pipelines.borrow_mut();
         let pipeline = pipelines.entry((*kernel, entry)).or_insert_with(|| {
-            tracing::debug!("compiling {} with {}", entry.name(), kernel.layout);
+            tracing::debug!("using {} with {}", entry.name(), kernel.layout);
             let groups: Vec<_> =
                 [&self.layout].into_iter().chain(rows.map(|rows| &rows.layout)).map(Some).collect();
             let descriptor = wgpu::PipelineLayoutDescriptor {
@@ -241,7 +241,7 @@ impl Driver {
                 immediate_size: 0,
             };
             self.gpu.pipeline(
-                &kernel.source(entry),
+                kernel.source(entry),
                 entry.name(),
                 &self.gpu.device.create_pipeline_layout(&descriptor),
             )

@@ -4,8 +4,9 @@ mod adapters;
 mod mesa;
 mod pace;
 
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use adapters::{Adapter, adapters};
 pub use mesa::driver_settings;
@@ -13,7 +14,7 @@ pub(crate) use pace::Pace;
 
 use crate::error::{Error, Result};
 
-/// An open device. Clones share it.
+/// An open device. Clones share it, and the shaders that jobs have compiled for it.
 #[derive(Clone, Debug)]
 pub struct Gpu {
     pub(crate) device: wgpu::Device,
@@ -21,6 +22,8 @@ pub struct Gpu {
     adapter: Adapter,
     /// The device's first error, which wgpu would otherwise turn into a panic.
     failure: Arc<OnceLock<String>>,
+    /// By source and entry point.
+    pipelines: Arc<Mutex<HashMap<(String, &'static str), wgpu::ComputePipeline>>>,
 }
 
 impl Gpu {
@@ -57,7 +60,7 @@ impl Gpu {
     /// adapter's own limits and, where offered, [`wgpu::Features::SUBGROUP`].
     pub fn from_device(device: wgpu::Device, queue: wgpu::Queue) -> Self {
         let adapter = Adapter::new(&device.adapter_info(), &device.limits(), device.features());
-        Self { device, queue, adapter, failure: Arc::default() }
+        Self { device, queue, adapter, failure: Arc::default(), pipelines: Arc::default() }
     }
 
     /// What this device is, and its limits.
@@ -71,7 +74,19 @@ impl Gpu {
         self.device.create_buffer(&descriptor)
     }
 
+    /// One source must always come with the same layout.
     pub(crate) fn pipeline(
+        &self,
+        source: String,
+        entry: &'static str,
+        layout: &wgpu::PipelineLayout,
+    ) -> wgpu::ComputePipeline {
+        let mut pipelines = self.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
+        let compile = |(source, _): &(String, _)| self.compile(source, entry, layout);
+        pipelines.entry((source, entry)).or_insert_with_key(compile).clone()
+    }
+
+    fn compile(
         &self,
         source: &str,
         entry: &str,

@@ -23,7 +23,11 @@ impl Kernel {
             Feed::Textures { .. } => (shaders!("sources/stored_textures", "sources/stored"), rows),
             Feed::Injected(_) => (shaders!("sources/injected"), ""),
         };
-        let steps = if entry == Entry::TrainAhead { shaders!("steps/ahead") } else { shaders!("steps/plain") };
+        let steps = if entry == Entry::TrainAhead {
+            shaders!("steps/ahead")
+        } else {
+            shaders!("steps/plain")
+        };
         let body = shaders!(
             "shared/bindings",
             "shared/random",
