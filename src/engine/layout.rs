@@ -62,7 +62,10 @@ impl Layout {
         let lane_quads = quads.div_ceil(features.into());
         // Long shares of more rates take many seconds to compile, which only a large job earns back.
         let large = job.rates > 8 && job.replicas >= 64;
-        let rates = wanted_rates.min(1 << (64 / lane_quads).max(if large { 8 } else { 4 }).ilog2());
+        let room = 1 << (64 / lane_quads).max(if large { 8 } else { 4 }).ilog2();
+        // Two workgroups would leave cores idle.
+        let few = job.replicas as u64 * u64::from(features) <= 2 * u64::from(vector);
+        let rates = wanted_rates.min(if few { 4 } else { room });
         let units = (job.replicas * job.rates.div_ceil(rates as usize)) as u64;
         let spare = (vector / power_of_two(units * u64::from(features))).max(1);
         // A batch too small to give each spare lane an example leaves them to the features.
