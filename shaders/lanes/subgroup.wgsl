@@ -16,8 +16,8 @@ fn lane_swap(value: vec4f, gap: u32) -> vec4f {
     return subgroupShuffleXor(value, gap);
 }
 
-// The value of the first of each `span` neighbours. Mesa makes one instruction of a shuffle whose lanes
-// are known when it compiles, and a loop of any other.
+// The value of the first of each `span` neighbours. Between 16 lanes, Mesa 22 makes one instruction
+// of a shuffle whose lanes are known when it compiles, and a loop of any other.
 fn lane_first(value: u32, span: u32) -> u32 {
     if span == 1u { return value; }
     return subgroupShuffle(value, subgroup_lane & ~(span - 1u));

@@ -18,7 +18,8 @@ pub fn driver_settings() -> Vec<(&'static str, OsString)> {
         settings.push(("LP_NUM_THREADS", (4 * cores).min(16).to_string().into()));
     }
     // The software adapter leaves half of each AVX-512 register idle unless told.
-    if let Some(width) = var_os("LP_NATIVE_VECTOR_WIDTH").or(has_avx512().then(|| "512".into())) {
+    let widest = (has_avx512() && is_mesa_22()).then(|| "512".into());
+    if let Some(width) = var_os("LP_NATIVE_VECTOR_WIDTH").or(widest) {
         // Mesa 26 reuses cached code that was compiled for another width, and then reads wrong rows.
         settings.push(match own_cache(&width) {
             Some(folder) => ("MESA_SHADER_CACHE_DIR", folder.into()),
@@ -34,6 +35,16 @@ fn has_avx512() -> bool {
         all(target_os = "linux", target_arch = "x86_64") => is_x86_feature_detected!("avx512dq"),
         _ => false,
     }
+}
+
+/// Mesa 25 and 26 exchange values between 16 lanes by scalar code, and so are far faster with their
+/// default of 8. The driver must not be loaded yet, so its manifest tells: 22.3 has Vulkan's patch 230.
+fn is_mesa_22() -> bool {
+    let chosen = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].into_iter().find_map(var_os);
+    let manifests = chosen.unwrap_or("/usr/share/vulkan/icd.d/lvp_icd.x86_64.json".into());
+    std::env::split_paths(&manifests)
+        .filter_map(|path| std::fs::read_to_string(path).ok())
+        .any(|manifest| manifest.contains("libvulkan_lvp") && manifest.contains(".230\""))
 }
 
 /// Makes a folder for shaders of this width alone.

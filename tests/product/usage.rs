@@ -107,6 +107,24 @@ fn each_vector_width_has_its_own_shader_cache_and_the_same_results() {
 }
 
 #[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn only_the_driver_that_gains_is_given_wider_vectors() {
+    for (version, gains) in [("1.1.230", is_x86_feature_detected!("avx512dq")), ("1.4.305", false)]
+    {
+        let desk = Desk::new();
+        let driver =
+            serde_json::json!({"api_version": version, "library_path": "libvulkan_lvp.so"});
+        desk.write("driver.json", serde_json::json!({"ICD": driver}).to_string());
+        let mut command = desk.command("--version");
+        command
+            .env("VK_DRIVER_FILES", desk.path("driver.json"))
+            .env_remove("LP_NATIVE_VECTOR_WIDTH");
+        ended(command.env("MESA_SHADER_CACHE_DIR", desk.path("cache")).output().unwrap(), 0);
+        assert_eq!(desk.path("cache/noisescale/512").is_dir(), gains, "{version}");
+    }
+}
+
+#[test]
 fn with_no_adapter_the_error_says_what_to_install() {
     let output = Desk::new().command("train").env("WGPU_BACKEND", "noop").output().unwrap();
     assert!(ended(output, 1)[1].contains("mesa-vulkan-drivers"));
