@@ -20,13 +20,11 @@ class Row:
     results: dict[str, Result]
     """By contestant. One that has no form of this workload is absent."""
 
-    @property
-    def ratio(self) -> float | None:
-        """Our rate over that of the fastest correct peer, if ours is correct."""
+    def ratio(self, name: str = ENGINE) -> float | None:
+        """A contestant's rate over that of the fastest correct peer, if its own is correct."""
         rates = {name: result.rate for name, result in self.results.items() if result.correct}
-        ours = rates.pop(ENGINE, None)
-        rates.pop(CEILING, None)
-        return ours / max(rates.values()) if ours and rates else None
+        peers = [rate for peer, rate in rates.items() if peer not in (ENGINE, CEILING)]
+        return rates[name] / max(peers) if name in rates and peers else None
 
 
 def label(workload: str, source: str, dim: int) -> str:
@@ -48,8 +46,9 @@ def header(names: Sequence[str]) -> str:
 def line(row: Row, names: Sequence[str]) -> str:
     case = row.case
     cells = [_cell(row.results.get(name)) for name in names]
-    ratio = "" if row.ratio is None else f"{row.ratio:.2f}×"
-    return _line([case.workload, case.source, str(case.dim), *cells, ratio])
+    ratio = row.ratio()
+    cells.append("" if ratio is None else f"{ratio:.2f}×")
+    return _line([case.workload, case.source, str(case.dim), *cells])
 
 
 def describe(result: Result) -> str:
@@ -61,13 +60,15 @@ def describe(result: Result) -> str:
 
 def summary(rows: Sequence[Row]) -> list[str]:
     """The headline ratios, then each target that these rows bear on."""
-    ratios = {row.case: row.ratio for row in rows if row.ratio is not None}
+    ratios = {row.case: ratio for row in rows if (ratio := row.ratio())}
     if not ratios:
         return []
     mean = geometric_mean(ratios.values())
     stored = [case for case in ratios if case.stored]
     generated = [case for case in ratios if not case.stored]
     lines = [f"Geometric mean of {len(ratios)} ratios: {mean:.2f}×"]
+    if ceilings := [ratio for row in rows if (ratio := row.ratio(CEILING))]:
+        lines.append(f"The same for {CEILING}: {geometric_mean(ceilings):.2f}×")
     for kind, cases in ("generated or injected", generated), ("stored", stored):
         if cases:
             worst = min(cases, key=ratios.__getitem__)

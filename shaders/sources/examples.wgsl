@@ -21,6 +21,8 @@ fn fetch(row: u32, label_number: f32, weight: f32) -> Example {
         x[q] = tiles[q / 4u][q % 4u];
         // Stored rows have no scale but the zeros that hide what follows their features.
         if GENERATED || 4u * (q + 1u) * FEATURE_LANES > DIM { x[q] *= columns[q].scale; }
+        // Mesa 26 generates a row anew after each barrier, unless an operation like this one ends it.
+        if SOFTWARE && GENERATED && FEATURE_LANES > SUBGROUP { x[q] = max(x[q], vec4f(-3e38)); }
         signal += x[q];
     }
     let offset = order.offset_scale * label_number;

@@ -232,7 +232,8 @@ impl<'a> Engine<'a> {
         Ok(self.advance(runs, &[vec![leg]])?.swap_remove(0))
     }
 
-    /// Joins the legs that the kernel need not tell apart, cuts them at the ends of epochs, and moves the clock past them.
+    /// Joins the legs that the kernel need not tell apart, cuts them at the ends of epochs, and moves
+    /// the clock past them.
     fn segments(&self, legs: &[Leg], frame: &Frame, clock: &mut Clock) -> Vec<Segment> {
         let epoch_rows = self.problem.examples().filter(|_| frame.kernel.sampler == Sampler::Epoch);
         let mut segments = Vec::new();

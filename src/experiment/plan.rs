@@ -117,11 +117,7 @@ impl<'a> Plan<'a> {
         Start {
             replicas: self.replicas,
             rates,
-            batch: if fixed {
-                schedule.batch
-            } else {
-                schedule.batch.max(schedule.max_batch.min(1024))
-            },
+            batch: schedule.typical_batch(),
             varying: false,
             sampler: if single { Sampler::Replacement } else { self.sampling.into() },
             keeps: Keeps {

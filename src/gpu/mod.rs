@@ -68,6 +68,12 @@ impl Gpu {
         &self.adapter
     }
 
+    /// Makes a software adapter run what a GPU would be given.
+    #[cfg(test)]
+    pub(crate) fn pose_as_hardware(&mut self) {
+        self.adapter.software = false;
+    }
+
     pub(crate) fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
         let descriptor =
             wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };

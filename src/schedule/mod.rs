@@ -108,6 +108,18 @@ impl Schedule {
         self.custom.is_some() || self.lr_schedule.at(0, self.horizon).1 < 64
     }
 
+    /// The batch size to lay a kernel out for.
+    pub fn typical_batch(&self) -> u64 {
+        match &self.custom {
+            // A caller's function need not be defined past the last step.
+            Some(custom) => custom(if self.horizon < u64::MAX { self.horizon / 2 } else { 0 })
+                .1
+                .clamp(1, self.max_batch),
+            None if self.has_one_batch_size() => self.batch,
+            None => self.batch.max(self.max_batch.min(1024)),
+        }
+    }
+
     pub fn has_one_batch_size(&self) -> bool {
         self.batch_schedule == BatchSchedule::Constant && self.custom.is_none()
     }

@@ -12,6 +12,7 @@ const LR: f64 = 0.05;
 #[derive(Clone, Copy, Debug)]
 struct Case {
     dim: usize,
+    /// Empty for the layout rule's choice.
     layout: &'static str,
     /// The batch size that the kernel is made for.
     batch: u64,
@@ -71,7 +72,7 @@ fn cases() -> Vec<Case> {
             varying: true,
             ..base
         },
-        Case { batch: 3, dim: 9, layout: "examples=8", storage: shards(true, 2048), ..base },
+        Case { batch: 3, dim: 9, layout: "examples=8", storage: shards(true, 1500), ..base },
         Case { batch: 3, dim: 33, layout: "features=4,examples=2", loss: Loss::Logistic, ..base },
         Case {
             batch: 19,
@@ -149,7 +150,7 @@ fn check(driver: &Driver, case: Case) {
     assert!(engine.rows.as_ref().is_none_or(|rows| rows.shard_rows < ROWS / 2));
     let keeps =
         Keeps { velocity: case.extras, mean: case.extras, noise: case.extras, centre: false };
-    let layout = Some(case.layout.parse().unwrap());
+    let layout = (!case.layout.is_empty()).then(|| case.layout.parse().unwrap());
     let runs = engine
         .start(Start {
             rates: &RATES,
@@ -162,7 +163,8 @@ fn check(driver: &Driver, case: Case) {
             ..plain(REPLICAS)
         })
         .unwrap();
-    assert!(case.batch == 32 || driver.gpu.adapter().subgroup == 1 || runs.frame.kernel.ahead > 0);
+    let queues = driver.gpu.adapter().software && driver.gpu.adapter().subgroup > 1;
+    assert!(case.batch == 32 || !queues || runs.frame.kernel.ahead > 0, "{case:?}");
     let mut rates = (0..).map(|step| case.lr(step));
     let stretches = LEGS.map(|(batch, steps)| {
         rates.by_ref().take(steps as usize).map(|lr| Leg { lr, batch, steps: 1 }).collect()
@@ -212,6 +214,16 @@ fn check(driver: &Driver, case: Case) {
 fn every_layout_follows_the_reference() {
     let driver = driver(None);
     cases().into_iter().for_each(|case| check(&driver, case));
+}
+
+#[test]
+fn the_kernels_for_hardware_follow_the_reference() {
+    let mut driver = driver(None);
+    driver.gpu.pose_as_hardware();
+    for case in cases() {
+        let storage = case.storage.map(|storage| Storage { textures: false, ..storage });
+        check(&driver, Case { layout: "", storage, ..case });
+    }
 }
 
 #[test]
