@@ -66,6 +66,16 @@ fn another_machines_costs_move_the_recommendation() {
 }
 
 #[test]
+fn the_winner_of_a_long_list_stops_the_rates_that_are_too_small() {
+    let rates: Vec<String> = (0..18).map(|halvings| 0.5f64.powi(halvings).to_string()).collect();
+    let result = json(&format!("sweep --dim 8 --batch 64 --lr {}", rates.join(",")));
+    let statuses: Vec<_> = list(&result["cells"]).iter().map(|cell| &cell["status"]).collect();
+    assert_eq!(statuses.len(), 18);
+    assert!(statuses[..12].iter().all(|status| *status == "lost"), "{statuses:?}");
+    assert_eq!(list(&result["best"]).len(), 1);
+}
+
+#[test]
 fn a_narrow_grid_is_called_narrow_and_a_wild_one_fails() {
     assert!(
         json("sweep --dim 8 --batch 256 --lr 0.1,0.2")["warnings"][0]
