@@ -1,6 +1,6 @@
 //! The batch-size trade-off.
 
-use super::chart::{Axis, Cell, CellValue, Chart, Mark, Series};
+use super::chart::{Axis, CellValue, Chart, HeatCell, Mark, Series};
 use super::findings::{Findings, Table, series};
 use super::words::{about, count, duration, number, percent, prediction};
 use crate::experiment::outcome::Status;
@@ -226,7 +226,7 @@ fn add_heat_map(findings: &mut Findings, result: &Sweep) {
         } else {
             CellValue::Unfinished
         };
-        Cell {
+        HeatCell {
             x: cell.batch as f64,
             y: cell.lr,
             value: cell.steps.map_or(unfinished, |steps| CellValue::Value(steps as f64)),

@@ -1,17 +1,15 @@
 //! The plot area: where values land in it, and the grid and axes around it.
 
-use plotters::style::RGBColor;
-use plotters::style::text_anchor::HPos;
-
-use super::canvas::{Canvas, GREY, Point, Rect, WIDTH};
-use super::heat::Tile;
-use super::range::{self, Range};
+use super::canvas::{Anchor, Canvas, Colour, GREY, Point, Rect, WIDTH};
+use super::description::Chart;
+use super::range::Range;
 use super::ticks::{self, Tick};
-use super::{Chart, text};
+use super::tile::Tile;
+use super::{extent, text};
 
 /// Down to the foot of the x axis's label.
 pub const HEIGHT: f64 = 400.0;
-const GRID: RGBColor = RGBColor(232, 232, 232);
+const GRID: Colour = Colour::rgb(232, 232, 232);
 
 pub struct Frame<'a> {
     pub chart: &'a Chart,
@@ -23,7 +21,7 @@ pub struct Frame<'a> {
 impl<'a> Frame<'a> {
     pub fn new(chart: &'a Chart, tiles: &[Tile]) -> Self {
         let area = Rect { left: 0.0, top: 12.0, right: WIDTH - 16.0, bottom: HEIGHT - 60.0 };
-        let (x, y) = (range::horizontal(chart, tiles), range::vertical(chart, tiles));
+        let (x, y) = (extent::horizontal(chart, tiles), extent::vertical(chart, tiles));
         let mut frame = Self { chart, area, x, y };
         // The margin depends on the y labels, and an equal aspect makes those depend on the margin.
         for _ in 0..2 {
@@ -59,7 +57,7 @@ impl<'a> Frame<'a> {
         self.area.bottom - fraction * (self.area.bottom - self.area.top)
     }
 
-    pub fn draw(&self, canvas: &Canvas) {
+    pub fn draw(&self, canvas: &mut Canvas) {
         let Rect { left, top, right, bottom } = self.area;
         let x_ticks = ticks::horizontal(self.x, self.chart.x.scale, right - left);
         for x in x_ticks.iter().map(|tick| self.across(tick.fraction)) {
@@ -69,7 +67,7 @@ impl<'a> Frame<'a> {
             let y = self.up(tick.fraction);
             canvas.line(&[(left, y), (right, y)], GRID, 1.0);
             canvas.line(&[(left - 5.0, y), (left, y)], GREY, 1.0);
-            canvas.text(&tick.label, (left - 9.0, y), HPos::Right);
+            canvas.text(&tick.label, (left - 9.0, y), Anchor::End);
         }
         canvas.line(&[(left, top), (left, bottom), (right, bottom)], GREY, 1.0);
         self.draw_scale(canvas, bottom, &x_ticks, &self.chart.x.label);
@@ -79,16 +77,16 @@ impl<'a> Frame<'a> {
     }
 
     /// Hangs ticks and a label under the horizontal edge at `y`.
-    pub fn draw_scale(&self, canvas: &Canvas, y: f64, ticks: &[Tick], label: &str) {
-        let centred = |text: &str, x: f64, y| {
+    pub fn draw_scale(&self, canvas: &mut Canvas, y: f64, ticks: &[Tick], label: &str) {
+        let centred = |canvas: &mut Canvas, text: &str, x: f64, y| {
             let inside = x.min(WIDTH - 2.0 - text::width(text) / 2.0);
-            canvas.text(text, (inside, y), HPos::Center);
+            canvas.text(text, (inside, y), Anchor::Middle);
         };
         for tick in ticks {
             let x = self.across(tick.fraction);
             canvas.line(&[(x, y), (x, y + 5.0)], GREY, 1.0);
-            centred(&tick.label, x, y + 19.0);
+            centred(canvas, &tick.label, x, y + 19.0);
         }
-        centred(&text::fit(label, WIDTH - 8.0), self.across(0.5), y + 44.0);
+        centred(canvas, &text::fit(label, WIDTH - 8.0), self.across(0.5), y + 44.0);
     }
 }

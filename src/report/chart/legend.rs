@@ -1,12 +1,10 @@
 //! The legend, which wraps in rows under the plot.
 
-use plotters::style::text_anchor::HPos;
-
-use super::canvas::{Canvas, INK, Point, Rect, WIDTH};
-use super::heat::Blank;
-use super::marks::Pen;
+use super::canvas::{Anchor, Canvas, INK, Point, Rect, WIDTH};
+use super::pen::Pen;
 use super::symbol::Symbol;
 use super::text::{self, LINE_HEIGHT};
+use super::tile::Blank;
 
 const MARGIN: f64 = 16.0;
 const KEY_WIDTH: f64 = 40.0;
@@ -16,7 +14,7 @@ const GAP: f64 = 18.0;
 pub enum Key {
     Pen(Pen),
     Edge(Symbol),
-    Cell(Blank),
+    Blank(Blank),
 }
 
 #[derive(PartialEq)]
@@ -33,6 +31,10 @@ impl Entry {
     pub fn edge(symbol: Symbol) -> Self {
         let label = if symbol == Symbol::Zero { "zero or below" } else { "off scale" };
         Self::new(label, Key::Edge(symbol))
+    }
+
+    pub fn blank(blank: Blank) -> Self {
+        Self::new(blank.label, Key::Blank(blank))
     }
 }
 
@@ -60,15 +62,15 @@ impl Legend {
         Self { placed, bottom }
     }
 
-    pub fn draw(&self, canvas: &Canvas) {
+    pub fn draw(&self, canvas: &mut Canvas) {
         for &(ref entry, (left, y)) in &self.placed {
             let key = Rect { left, top: y - 9.0, right: left + 32.0, bottom: y + 9.0 };
             match entry.key {
                 Key::Pen(pen) => pen.draw_sample(canvas, key.centre()),
                 Key::Edge(symbol) => symbol.draw(canvas, key.centre(), INK),
-                Key::Cell(blank) => blank.draw(canvas, key),
+                Key::Blank(blank) => blank.draw(canvas, key),
             }
-            canvas.text(&entry.label, (left + KEY_WIDTH, y), HPos::Left);
+            canvas.text(&entry.label, (left + KEY_WIDTH, y), Anchor::Start);
         }
     }
 }

@@ -1,65 +1,15 @@
 //! Draws one series.
 
-use plotters::style::{Color, RGBColor, WHITE};
-
-use super::canvas::{Canvas, Point, Rect};
+use super::canvas::{Canvas, Point, Rect, WHITE};
+use super::description::{Mark, Scale, Series};
 use super::frame::Frame;
 use super::legend::{Entry, Key};
-use super::symbol::{self, Symbol};
-use super::{Chart, Mark, Scale, Series, path};
+use super::path;
+use super::pen::Pen;
+use super::symbol::Symbol;
 
 const CLOUD_POINTS: usize = 2000;
 const MARKERS_PER_LINE: usize = 5;
-
-/// How a series looks, in the plot and in the legend.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Pen {
-    mark: Mark,
-    colour: RGBColor,
-    symbol: Option<Symbol>,
-}
-
-impl Pen {
-    fn new(series: &Series, chart: &Chart) -> Self {
-        let Series { mark, group, .. } = *series;
-        let (colour, shape) = symbol::of_group(group);
-        let has_rival = chart.series.iter().any(|other| other.mark == mark && other.group != group);
-        let symbol = match mark {
-            Mark::Line => (group > 0 || has_rival).then_some(shape),
-            // Only what is measured has markers.
-            Mark::Dashed | Mark::Dotted => None,
-            Mark::Dots | Mark::LineDots => Some(shape),
-            Mark::Cloud => Some(Symbol::Speck),
-            Mark::UpperBound => Some(symbol::UPPER_BOUND),
-            Mark::Event => Some(symbol::EVENT),
-        };
-        // A darker prediction still shows when it lies exactly on its measurement.
-        let darker = RGBColor(colour.0 / 2, colour.1 / 2, colour.2 / 2);
-        Self { mark, colour: if mark.is_reference() { darker } else { colour }, symbol }
-    }
-
-    pub fn draw_sample(self, canvas: &Canvas, (x, y): Point) {
-        self.stroke(canvas, &[(x - 16.0, y), (x + 16.0, y)]);
-        self.stamp(canvas, (x, y));
-    }
-
-    fn stroke(self, canvas: &Canvas, run: &[Point]) {
-        match self.mark {
-            Mark::Line | Mark::LineDots => canvas.line(run, self.colour, 2.0),
-            Mark::Dashed => canvas.dashes(run, self.colour, 1.75, (7.5, 4.5)),
-            Mark::Dotted => canvas.dashes(run, self.colour, 1.75, (2.0, 3.5)),
-            _ => {}
-        }
-    }
-
-    fn stamp(self, canvas: &Canvas, at: Point) {
-        match self.symbol {
-            Some(Symbol::Speck) => canvas.disc(at, 1.75, self.colour.mix(0.45)),
-            Some(symbol) => symbol.draw(canvas, at, self.colour),
-            None => {}
-        }
-    }
-}
 
 /// A series in pixels.
 pub struct Trace<'a> {
@@ -109,7 +59,7 @@ impl<'a> Trace<'a> {
         path::spread(line.chain(self.finite_points()), 4.0)
     }
 
-    pub fn draw_interval(&self, canvas: &Canvas) {
+    pub fn draw_interval(&self, canvas: &mut Canvas) {
         let area = self.frame.area;
         let end = |x, y| match self.frame.place((x, y)) {
             (x, y) if y.is_infinite() => (x, y.clamp(area.top, area.bottom)),
@@ -124,13 +74,13 @@ impl<'a> Trace<'a> {
                 let (lows, highs): (Vec<_>, Vec<_>) = run.iter().copied().unzip();
                 let mut outline = path::band_side(&lows, area);
                 outline.extend(path::band_side(&highs, area).iter().rev());
-                canvas.polygon(&outline, self.pen.colour.mix(0.18));
+                canvas.polygon(&outline, self.pen.colour.translucent(0.18));
             }
         }
     }
 
     /// A bar that runs off the plot has no cap at that end.
-    fn draw_error_bar(&self, canvas: &Canvas, ends: [Point; 2]) {
+    fn draw_error_bar(&self, canvas: &mut Canvas, ends: [Point; 2]) {
         let area = self.frame.area;
         canvas.line(&path::band_side(&ends, area), self.pen.colour, 1.25);
         for (x, y) in ends.into_iter().filter(|end| area.top < end.1 && end.1 < area.bottom) {
@@ -139,12 +89,12 @@ impl<'a> Trace<'a> {
     }
 
     /// White under the series, for contrast with a heat map.
-    pub fn draw_halo(&self, canvas: &Canvas) {
+    pub fn draw_halo(&self, canvas: &mut Canvas) {
         self.runs.iter().for_each(|run| canvas.line(run, WHITE, 4.5));
         self.marker_points().into_iter().for_each(|at| canvas.disc(at, 6.5, WHITE));
     }
 
-    pub fn draw(&self, canvas: &Canvas) {
+    pub fn draw(&self, canvas: &mut Canvas) {
         let (lone, lines): (Vec<_>, Vec<_>) = self.runs.iter().partition(|run| run.len() == 1);
         lines.iter().for_each(|run| self.pen.stroke(canvas, run));
         for at in path::spread(lone.iter().map(|run| run[0]), 2.0) {

@@ -1,16 +1,13 @@
 //! Labelled vertical and horizontal lines.
 
-use plotters::style::text_anchor::HPos;
-use plotters::style::{Color, WHITE};
-
-use super::canvas::{Canvas, GREY, Point, Rect};
+use super::canvas::{Anchor, Canvas, GREY, Point, Rect, WHITE};
 use super::frame::Frame;
 use super::text::{self, LINE_HEIGHT};
 
 const GAP: f64 = 5.0;
 
 /// Draws every rule, with its label wherever it hides the least `ink`.
-pub fn draw(canvas: &Canvas, frame: &Frame, ink: &[Point]) {
+pub fn draw(canvas: &mut Canvas, frame: &Frame, ink: &[Point]) {
     let Rect { left, top, right, bottom } = frame.area;
     let x_rules = frame.chart.x_rules.iter().map(|rule| {
         let x = frame.place((rule.value, 1.0)).0;
@@ -42,11 +39,11 @@ pub fn draw(canvas: &Canvas, frame: &Frame, ink: &[Point]) {
         let Some(spot) = spots(*line, text::width(&label)).into_iter().min_by_key(harm) else {
             continue;
         };
-        canvas.fill(spot, WHITE.mix(0.75));
+        canvas.fill(spot, WHITE.translucent(0.75));
         // The width is only an estimate, so anchor the end that touches the rule or the edge.
         let hugs_left = (spot.left - line.left).abs() <= 2.0 * GAP;
         let (x, anchor) =
-            if hugs_left { (spot.left, HPos::Left) } else { (spot.right, HPos::Right) };
+            if hugs_left { (spot.left, Anchor::Start) } else { (spot.right, Anchor::End) };
         canvas.text(&label, (x, spot.centre().1), anchor);
         taken.push(spot);
     }

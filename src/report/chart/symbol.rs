@@ -2,9 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use plotters::style::{RGBColor, WHITE};
-
-use super::canvas::{Canvas, Point};
+use super::canvas::{Canvas, Colour, Point, WHITE};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Symbol {
@@ -25,46 +23,49 @@ pub const UPPER_BOUND: Symbol = Symbol::Solid(3, 0.5);
 pub const EVENT: Symbol = Symbol::Hollow(4, 0.0);
 
 /// Okabe and Ito's colour-blind-safe palette, with indigo for its yellow, which is faint on white.
-const GROUPS: [(RGBColor, Symbol); 8] = [
-    (RGBColor(0, 114, 178), Symbol::Disc),
-    (RGBColor(213, 94, 0), Symbol::Solid(4, 0.125)),
-    (RGBColor(0, 158, 115), Symbol::Solid(3, 0.0)),
-    (RGBColor(204, 121, 167), Symbol::Spokes(4, 0.125)),
-    (RGBColor(230, 159, 0), Symbol::Spokes(4, 0.0)),
-    (RGBColor(86, 180, 233), Symbol::Solid(3, 0.25)),
-    (RGBColor(51, 34, 136), Symbol::Spokes(6, 0.0)),
-    (RGBColor(0, 0, 0), Symbol::Solid(3, 0.75)),
+const GROUPS: [(Colour, Symbol); 8] = [
+    (Colour::rgb(0, 114, 178), Symbol::Disc),
+    (Colour::rgb(213, 94, 0), Symbol::Solid(4, 0.125)),
+    (Colour::rgb(0, 158, 115), Symbol::Solid(3, 0.0)),
+    (Colour::rgb(204, 121, 167), Symbol::Spokes(4, 0.125)),
+    (Colour::rgb(230, 159, 0), Symbol::Spokes(4, 0.0)),
+    (Colour::rgb(86, 180, 233), Symbol::Solid(3, 0.25)),
+    (Colour::rgb(51, 34, 136), Symbol::Spokes(6, 0.0)),
+    (Colour::rgb(0, 0, 0), Symbol::Solid(3, 0.75)),
 ];
 
-pub fn of_group(index: usize) -> (RGBColor, Symbol) {
+pub fn of_group(index: usize) -> (Colour, Symbol) {
     GROUPS[index % GROUPS.len()]
 }
 
 impl Symbol {
-    pub fn draw(self, canvas: &Canvas, centre: Point, colour: RGBColor) {
+    pub fn draw(self, canvas: &mut Canvas, centre: Point, colour: Colour) {
         let (x, y) = centre;
-        let stroke = |points: &[Point]| canvas.line(points, colour, 1.75);
+        let stroke = |canvas: &mut Canvas, points: &[Point]| canvas.line(points, colour, 1.75);
         match self {
             Self::Solid(corners, turn) => canvas.polygon(&outline(centre, corners, turn), colour),
             Self::Hollow(corners, turn) => {
                 let outline = outline(centre, corners, turn);
                 canvas.polygon(&outline, WHITE);
                 // Going on past the start closes the last corner with a join.
-                stroke(&[&outline[..], &outline[..2]].concat());
+                stroke(canvas, &[&outline[..], &outline[..2]].concat());
             }
             Self::Spokes(corners, turn) => {
                 let tips = outline(centre, corners, turn).into_iter();
-                stroke(&tips.flat_map(|tip| [centre, tip]).collect::<Vec<_>>());
+                stroke(canvas, &tips.flat_map(|tip| [centre, tip]).collect::<Vec<_>>());
             }
             Self::Disc => canvas.disc(centre, 4.25, colour),
             Self::Speck => canvas.disc(centre, 1.75, colour),
             Self::Zero => {
                 Self::Hollow(16, 0.0).draw(canvas, centre, colour);
-                stroke(&[(x - 5.5, y + 5.5), (x + 5.5, y - 5.5)]);
+                stroke(canvas, &[(x - 5.5, y + 5.5), (x + 5.5, y - 5.5)]);
             }
             Self::Arrow(up) => {
                 let tip = (x, y - 7.0 * up);
-                stroke(&[(x - 5.0, y - up), tip, (x, y + 7.0 * up), tip, (x + 5.0, y - up)]);
+                stroke(
+                    canvas,
+                    &[(x - 5.0, y - up), tip, (x, y + 7.0 * up), tip, (x + 5.0, y - up)],
+                );
             }
         }
     }

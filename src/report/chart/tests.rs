@@ -1,4 +1,5 @@
 use super::canvas::Rect;
+use super::description::Scale;
 use super::frame::Frame;
 use super::range::Range;
 use super::*;
@@ -74,8 +75,8 @@ fn long_lines_are_thinned_but_keep_their_spikes() {
 
 #[test]
 fn cells_reach_half_way_but_no_further_than_a_factor_of_one_and_a_half() {
-    let cells = [100.0, 1.0, 1.44].map(|y| Cell { x: 1.0, y, value: CellValue::Diverged });
-    let tiles = heat::tiles(&log_chart().heat("", cells.to_vec()));
+    let cells = [100.0, 1.0, 1.44].map(|y| HeatCell { x: 1.0, y, value: CellValue::Diverged });
+    let tiles = tile::tiles(&log_chart().heat("", cells.to_vec()));
     assert!((10f64.powf(tiles[1].y.low) - 1.2).abs() < 1e-9);
     assert!((10f64.powf(tiles[1].y.high) - 1.44 * 1.5).abs() < 1e-9);
 }
@@ -108,7 +109,7 @@ fn extreme_values_give_a_small_finite_drawing() {
         assert!(empty.svg().starts_with(r#"<svg width="640" height="400""#));
         for (a, b) in values.into_iter().flat_map(|a| values.map(|b| (a, b))) {
             let series = |mark| Series::new("s", mark, [(a, a), (b, b)]).interval([(a, a, b); 2]);
-            let cells = vec![Cell { x: a, y: b, value: CellValue::Value(b) }];
+            let cells = vec![HeatCell { x: a, y: b, value: CellValue::Value(b) }];
             let plain = empty.clone().with_all(MARKS.map(series));
             for chart in [plain.clone().rule_y(a, "r").heat("h", cells).equal_aspect(), plain] {
                 let svg = chart.svg();

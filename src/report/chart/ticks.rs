@@ -1,7 +1,8 @@
 //! Round values along an axis, and their labels.
 
+use super::description::Scale;
 use super::range::Range;
-use super::{Scale, text};
+use super::text;
 
 pub struct Tick {
     /// How far along the axis, from 0 to 1.
