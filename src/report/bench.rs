@@ -1,6 +1,6 @@
 //! Throughput.
 
-use super::findings::{Findings, Table};
+use super::findings::{Findings, TextTable};
 use super::words::{about, count, duration, number, percent};
 use crate::experiment::bench::{Bench, BenchRow, Neighbour};
 
@@ -31,7 +31,7 @@ pub(super) fn findings(result: &Bench) -> Findings {
     };
     let headers =
         ["workload", "source", "d", "M examples/s", "a step", "GB/s", "of copy", "best neighbour"];
-    findings.tables.push(Table::new(
+    findings.tables.push(TextTable::new(
         "Throughput in the chosen layouts",
         headers,
         rows.iter().map(cells),

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::chart::{Axis, Chart, Mark};
-use super::findings::{Findings, Table, bounds, series};
+use super::findings::{Findings, TextTable, bounds, series};
 use super::tidy::Keyed;
 use super::words::{about, count, duration, margin, name, number};
 use crate::experiment::outcome::Status;
@@ -51,7 +51,7 @@ pub(super) fn findings(result: &Comparison) -> Findings {
         "95%",
         "predicted",
     ];
-    findings.tables.push(Table::new("Schedules", headers, ends(result).map(cells)));
+    findings.tables.push(TextTable::new("Schedules", headers, ends(result).map(cells)));
     let conditions = |variant: &TrainedVariant| {
         variant.training.robbins_monro.map_or(number(None), |met| {
             if met.sum_diverges && met.squares_converge { "met" } else { "not met" }.into()
@@ -60,7 +60,7 @@ pub(super) fn findings(result: &Comparison) -> Findings {
     let command = |variant: &TrainedVariant| {
         [variant.name.clone(), conditions(variant), variant.command.clone()]
     };
-    findings.details.push(Table::new(
+    findings.details.push(TextTable::new(
         "Each schedule's command",
         ["schedule", "Robbins–Monro", "command"],
         variants.iter().map(command),
@@ -127,14 +127,14 @@ fn winner(result: &Comparison, unit: &str, cost: Cost) -> String {
 }
 
 fn lowest(result: &Comparison) -> String {
-    let mut heights: Vec<_> = ends(result)
+    let mut final_losses: Vec<_> = ends(result)
         .filter(|(variant, _)| variant.training.status != Status::Diverged)
         .map(|(variant, last)| (&variant.name, last.excess.unwrap_or(last.loss)))
         .collect();
-    heights.sort_by(|a, b| a.1.total_cmp(&b.1));
-    match heights[..] {
+    final_losses.sort_by(|a, b| a.1.total_cmp(&b.1));
+    match final_losses[..] {
         [] => "No variant finished without diverging.".into(),
-        [(only, height)] => format!("{only} ends at {}.", number(height)),
+        [(only, loss)] => format!("{only} ends at {}.", number(loss)),
         [(best, least), .., (worst, most)] => format!(
             "{best} ends lowest, at {}, and {worst} highest, at {}.",
             number(least),

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::chart::{Axis, Chart, Mark, Series};
-use super::findings::{Findings, Table, bounds, series};
+use super::findings::{Findings, TextTable, bounds, series};
 use super::tidy::Keyed;
 use super::words::{count, interval, name, number, percent, worst_gap};
 use crate::experiment::outcome::Status;
@@ -23,7 +23,7 @@ pub(super) fn saddle(result: &Saddle) -> Findings {
         ]
     };
     let title = format!("Steps until |y| reaches {}", result.radius);
-    findings.tables.push(Table::new(
+    findings.tables.push(TextTable::new(
         title,
         ["B", "σ/√B", "escaped", "median", "95%", "predicted"],
         rows.iter().map(cells),
@@ -105,7 +105,7 @@ pub(super) fn wells(result: &Wells) -> Findings {
             number(row.predicted),
         ]
     };
-    findings.tables.push(Table::new(
+    findings.tables.push(TextTable::new(
         "The flat well's share of the runs",
         ["B", "η", "status", "steps", "share", "95%", "predicted"],
         rows.iter().map(cells),

@@ -10,8 +10,8 @@ use crate::numeric::Interval;
 #[derive(Debug, Default)]
 pub(super) struct Findings {
     /// The terminal shows these, and the page those and the details too.
-    pub tables: Vec<Table>,
-    pub details: Vec<Table>,
+    pub tables: Vec<TextTable>,
+    pub details: Vec<TextTable>,
     pub notes: Vec<String>,
     pub figures: Vec<Figure>,
     /// The answer, which ends the terminal's summary and opens the page.
@@ -20,8 +20,9 @@ pub(super) struct Findings {
     pub files: Vec<(&'static str, String)>,
 }
 
+/// Numbers already put into words, under their headers.
 #[derive(Debug)]
-pub(super) struct Table {
+pub(super) struct TextTable {
     pub title: String,
     pub headers: Vec<&'static str>,
     pub rows: Vec<Vec<String>>,
@@ -43,7 +44,7 @@ pub(super) struct Line {
     pub is_command: bool,
 }
 
-impl Table {
+impl TextTable {
     pub fn new<const N: usize>(
         title: impl Into<String>,
         headers: [&'static str; N],
@@ -103,7 +104,7 @@ impl Findings {
                 value(influence),
             ]
         };
-        self.details.push(Table::new(
+        self.details.push(TextTable::new(
             "Rows and columns that dominate σ² or limit η",
             ["measure", "line", "feature", "value"],
             influences.iter().map(row),

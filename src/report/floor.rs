@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use serde_json::json;
 
 use super::chart::{Axis, Chart, Mark, Series};
-use super::findings::{Findings, Table, bounds, series};
+use super::findings::{Findings, TextTable, bounds, series};
 use super::tidy::Keyed;
 use super::words::{count, margin, number, prediction, worst_gap};
 use crate::experiment::floor::{CloudRow, Direction, Floor, FloorCell};
@@ -29,7 +29,7 @@ pub(super) fn findings(result: &Floor) -> Findings {
             number(cell.excess_theory),
         ]
     };
-    findings.tables.push(Table::new(
+    findings.tables.push(TextTable::new(
         "Noise floor",
         ["B", "η", "status", "burn-in", "excess", "95%", "predicted"],
         cells.iter().map(cell),
@@ -178,7 +178,7 @@ fn add_direction_figures(findings: &mut Findings, cell: &FloorCell, predicted: &
         ]
     };
     let title = format!("Directions at η = {} and B = {}", cell.lr, count(cell.batch));
-    findings.tables.push(Table::new(
+    findings.tables.push(TextTable::new(
         title,
         ["curvature", "variance", "95%", "predicted"],
         directions.iter().map(row),

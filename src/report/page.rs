@@ -3,7 +3,7 @@
 use askama::Template;
 
 use super::Report;
-use super::findings::Table;
+use super::findings::TextTable;
 
 /// A page shows this many rows of a table; the CSV files have them all.
 const MOST_ROWS: usize = 100;
@@ -12,7 +12,7 @@ const MOST_ROWS: usize = 100;
 #[template(path = "report.html")]
 struct Page<'a> {
     report: &'a Report,
-    tables: Vec<(&'a Table, Vec<&'a Vec<String>>)>,
+    tables: Vec<(&'a TextTable, Vec<&'a Vec<String>>)>,
 }
 
 impl Report {

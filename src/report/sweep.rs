@@ -1,7 +1,7 @@
 //! The batch-size trade-off.
 
 use super::chart::{Axis, CellValue, Chart, HeatCell, Mark, Series};
-use super::findings::{Findings, Table, series};
+use super::findings::{Findings, TextTable, series};
 use super::words::{about, count, duration, number, percent, prediction};
 use crate::experiment::outcome::Status;
 use crate::experiment::sweep::{BestSetting, CriticalBatch, Knee, Sweep, SweepCell};
@@ -26,7 +26,7 @@ pub(super) fn findings(result: &Sweep) -> Findings {
         ]
     };
     let title = format!("To an excess loss of {}", number(result.critical.target_excess));
-    findings.tables.push(Table::new(
+    findings.tables.push(TextTable::new(
         title,
         ["B", "best η", "steps", "predicted", "off the fit", "examples", "time", "held-out loss"],
         result.best.iter().map(cells),

@@ -5,7 +5,7 @@ use std::fmt;
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, presets};
 
 use super::Report;
-use super::findings::{Table, thinned};
+use super::findings::{TextTable, thinned};
 
 const WIDTH: usize = 100;
 /// Longer tables are thinned, unless a summary is nothing but its one table.
@@ -20,7 +20,7 @@ fn paragraph(f: &mut fmt::Formatter, text: &str) -> fmt::Result {
     writeln!(f, "{}", textwrap::fill(&harmless(text), WIDTH))
 }
 
-fn table(f: &mut fmt::Formatter, table: &Table, most_rows: usize) -> fmt::Result {
+fn table(f: &mut fmt::Formatter, table: &TextTable, most_rows: usize) -> fmt::Result {
     let mut grid = comfy_table::Table::new();
     grid.load_style(presets::NOTHING)
         .set_content_arrangement(ContentArrangement::Dynamic)
@@ -48,7 +48,7 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let findings = &self.findings;
         self.setting.iter().try_for_each(|line| paragraph(f, line))?;
-        let tables: Vec<&Table> =
+        let tables: Vec<&TextTable> =
             findings.tables.iter().filter(|table| !table.rows.is_empty()).collect();
         let most_rows = if findings.figures.len() + findings.details.len() == 0 {
             usize::MAX

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::chart::{Axis, Chart, Mark, Series};
-use super::findings::{Findings, Table, bounds, series};
+use super::findings::{Findings, TextTable, bounds, series};
 use super::words::{self, count, margin, number, percent, prediction};
 use crate::experiment::model::FittedModel;
 use crate::experiment::outcome::Status;
@@ -29,7 +29,7 @@ pub(super) fn findings(result: &Training) -> Findings {
     };
     let headers =
         ["step", "B", "η", "loss", "excess", "95%", "predicted", "σ²", "SNR", "predicted"];
-    findings.tables.push(Table::new("Training", headers, trace.iter().map(cells)));
+    findings.tables.push(TextTable::new("Training", headers, trace.iter().map(cells)));
     findings.csv("trace.csv", trace);
     add_figures(&mut findings, result);
     if let Some(model) = &result.model {
@@ -107,7 +107,7 @@ fn add_model(findings: &mut Findings, model: &FittedModel) {
     let names = model.features.iter().map(|feature| feature.name()).chain(["(intercept)".into()]);
     let terms: Vec<(String, f64)> =
         names.zip(model.coefficients.iter().copied().chain([model.intercept])).collect();
-    let table = Table::new(
+    let table = TextTable::new(
         "Coefficients, in the data's units",
         ["feature", "coefficient"],
         terms.iter().map(|(name, value)| [name.clone(), number(*value)]),

@@ -1,7 +1,7 @@
 //! The variance of batch gradients.
 
 use super::chart::{Axis, Chart, Mark};
-use super::findings::{Findings, Table, bounds, series};
+use super::findings::{Findings, TextTable, bounds, series};
 use super::words::{count, interval, margin, number, worst_gap};
 use crate::experiment::variance::{Variance, VarianceRow};
 
@@ -19,7 +19,7 @@ pub(super) fn findings(result: &Variance) -> Findings {
             count(row.batches),
         ]
     };
-    findings.tables.push(Table::new(
+    findings.tables.push(TextTable::new(
         "Variance of batch gradients",
         ["B", "Var(ĝ)", "95%", "predicted", "ratio", "SNR", "batches"],
         rows.iter().map(cells),

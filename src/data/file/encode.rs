@@ -11,7 +11,7 @@ use super::{Inputs, Parsed, listed, quoted};
 use crate::data::table::{Feature, LeftOut, Table, Values};
 
 /// Where a feature comes from: a column of the grid, and the code of the level it indicates.
-struct Source {
+struct FeatureOrigin {
     column: usize,
     code: Option<usize>,
 }
@@ -33,9 +33,9 @@ pub fn table(mut grid: Grid, separate: Option<Grid>) -> Parsed<Table> {
     let target = target.name.clone();
 
     let rows_dropped = drop_incomplete_rows(&mut grid, &used, &mut targets)?;
-    let sources: Vec<_> = used.iter().flat_map(|&column| sources(&grid, column)).collect();
-    let features = sources.iter().map(|source| source.feature(&grid.columns)).collect();
-    let values = encode(grid.matrix, &sources)?;
+    let origins: Vec<_> = used.iter().flat_map(|&column| origins(&grid, column)).collect();
+    let features = origins.iter().map(|origin| origin.feature(&grid.columns)).collect();
+    let values = encode(grid.matrix, &origins)?;
     let Grid { lines, format, left_out, .. } = grid;
     Ok(Table { features, values, target, targets, labels, lines, format, rows_dropped, left_out })
 }
@@ -44,15 +44,15 @@ pub fn table(mut grid: Grid, separate: Option<Grid>) -> Parsed<Table> {
 pub fn inputs(grid: Grid, features: &[Feature]) -> Parsed<Inputs> {
     require_rows(&grid)?;
     let runs = features.chunk_by(|a, b| a.column == b.column).enumerate();
-    let sources = runs.flat_map(|(column, run)| {
+    let origins = runs.flat_map(|(column, run)| {
         let levels = grid.columns[column].levels();
-        run.iter().map(move |feature| Source {
+        run.iter().map(move |feature| FeatureOrigin {
             column,
             code: levels.zip(feature.level.as_ref()).and_then(|(all, level)| all.code_of(level)),
         })
     });
-    let sources: Vec<_> = sources.collect();
-    Ok(Inputs { values: encode(grid.matrix, &sources)?, lines: grid.lines })
+    let origins: Vec<_> = origins.collect();
+    Ok(Inputs { values: encode(grid.matrix, &origins)?, lines: grid.lines })
 }
 
 fn require_rows(grid: &Grid) -> Parsed<()> {
@@ -141,18 +141,18 @@ fn retain<T>(items: &mut Vec<T>, keep: &[bool]) {
 }
 
 /// The column itself, or its levels in sorted order, without those seen only in dropped rows.
-fn sources(grid: &Grid, column: usize) -> Vec<Source> {
+fn origins(grid: &Grid, column: usize) -> Vec<FeatureOrigin> {
     let Some(Levels { texts, .. }) = grid.columns[column].levels() else {
-        return vec![Source { column, code: None }];
+        return vec![FeatureOrigin { column, code: None }];
     };
     let mut seen = vec![false; texts.len()];
     (0..grid.lines.len()).for_each(|row| seen[grid.matrix.get(row, column) as usize] = true);
     let mut codes: Vec<_> = (0..texts.len()).filter(|&code| seen[code]).collect();
     codes.sort_by_key(|&code| &texts[code]);
-    codes.into_iter().map(|code| Source { column, code: Some(code) }).collect()
+    codes.into_iter().map(|code| FeatureOrigin { column, code: Some(code) }).collect()
 }
 
-impl Source {
+impl FeatureOrigin {
     fn feature(&self, columns: &[Column]) -> Feature {
         let column = &columns[self.column];
         let level = column.levels().zip(self.code).map(|(all, code)| all.texts[code].clone());
@@ -168,6 +168,6 @@ impl Source {
     }
 }
 
-fn encode(matrix: Matrix, sources: &[Source]) -> Parsed<Values> {
-    matrix.map_rows(sources.len(), |row, feature| sources[feature].value(row))
+fn encode(matrix: Matrix, origins: &[FeatureOrigin]) -> Parsed<Values> {
+    matrix.map_rows(origins.len(), |row, feature| origins[feature].value(row))
 }
