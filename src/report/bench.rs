@@ -1,6 +1,7 @@
 //! Throughput.
 
 use super::findings::{Findings, TextTable};
+use super::tidy::Files;
 use super::words::{about, count, duration, number, percent};
 use crate::experiment::bench::{Bench, BenchRow, Neighbour};
 
@@ -36,7 +37,6 @@ pub(super) fn findings(result: &Bench) -> Findings {
         headers,
         rows.iter().map(cells),
     ));
-    findings.csv("bench.csv", rows);
     findings.conclude(format!(
         "All {} results are right. A copy on this adapter reads and writes {} GB/s.",
         rows.len(),
@@ -58,6 +58,10 @@ pub(super) fn findings(result: &Bench) -> Findings {
         None => {}
     }
     findings
+}
+
+pub(super) fn files(result: &Bench) -> Files {
+    Files::default().csv("bench.csv", &result.rows)
 }
 
 /// The fastest neighbour, and its speed over the chosen layout's.

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::chart::{Axis, Chart, Mark};
 use super::findings::{Findings, TextTable, bounds, series};
-use super::tidy::Keyed;
+use super::tidy::{Files, Keyed};
 use super::words::{about, count, duration, margin, name, number};
 use crate::experiment::outcome::Status;
 use crate::experiment::train::{Comparison, TraceRow, TrainedVariant};
@@ -74,16 +74,6 @@ pub(super) fn findings(result: &Comparison) -> Findings {
         "The Robbins–Monro conditions are met by {}.",
         if meeting.is_empty() { "none of these".into() } else { meeting.join(" and ") }
     ));
-    findings.csv(
-        "variants.csv",
-        variants.iter().flat_map(|variant| {
-            variant
-                .training
-                .trace
-                .iter()
-                .map(|row| Keyed { keys: json!({ "variant": variant.name }), row })
-        }),
-    );
     let one_target = variants
         .iter()
         .all(|variant| variant.training.target_excess == variants[0].training.target_excess);
@@ -99,6 +89,19 @@ pub(super) fn findings(result: &Comparison) -> Findings {
         findings.conclude(lowest(result));
     }
     findings
+}
+
+pub(super) fn files(result: &Comparison) -> Files {
+    Files::default().csv(
+        "variants.csv",
+        result.variants.iter().flat_map(|variant| {
+            variant
+                .training
+                .trace
+                .iter()
+                .map(|row| Keyed { keys: json!({ "variant": variant.name }), row })
+        }),
+    )
 }
 
 fn ends(result: &Comparison) -> impl Iterator<Item = (&TrainedVariant, &TraceRow)> {

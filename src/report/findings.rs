@@ -1,6 +1,6 @@
 //! What there is to say about a result, in no particular format.
 
-use serde::Serialize;
+use std::sync::OnceLock;
 
 use super::chart::{Chart, Mark, Series};
 use super::words::{number, percent};
@@ -9,6 +9,9 @@ use crate::numeric::Interval;
 
 #[derive(Debug, Default)]
 pub(super) struct Findings {
+    /// What was minimised, and where.
+    pub setting: Vec<String>,
+    pub warnings: Vec<String>,
     /// The terminal shows these, and the page those and the details too.
     pub tables: Vec<TextTable>,
     pub details: Vec<TextTable>,
@@ -16,8 +19,6 @@ pub(super) struct Findings {
     pub figures: Vec<Figure>,
     /// The answer, which ends the terminal's summary and opens the page.
     pub conclusion: Vec<Line>,
-    /// Each file's name and text.
-    pub files: Vec<(&'static str, String)>,
 }
 
 /// Numbers already put into words, under their headers.
@@ -34,7 +35,8 @@ pub(super) struct Figure {
     pub question: &'static str,
     /// One sentence, computed from the data.
     pub reading: String,
-    pub chart: Chart,
+    chart: Chart,
+    svg: OnceLock<String>,
 }
 
 #[derive(Debug)]
@@ -65,6 +67,13 @@ impl TextTable {
     }
 }
 
+impl Figure {
+    /// Drawn once, for both the figure's own file and the page.
+    pub fn svg(&self) -> &str {
+        self.svg.get_or_init(|| self.chart.svg())
+    }
+}
+
 impl Findings {
     pub fn conclude(&mut self, text: impl Into<String>) {
         self.conclusion.push(Line { text: text.into(), is_command: false });
@@ -81,11 +90,8 @@ impl Findings {
         reading: impl Into<String>,
         chart: Chart,
     ) {
-        self.figures.push(Figure { file, question, reading: reading.into(), chart });
-    }
-
-    pub fn csv(&mut self, file: &'static str, rows: impl IntoIterator<Item = impl Serialize>) {
-        self.files.extend(super::tidy::csv(rows).map(|text| (file, text)));
+        let (reading, svg) = (reading.into(), OnceLock::new());
+        self.figures.push(Figure { file, question, reading, chart, svg });
     }
 
     pub fn add_influences(&mut self, influences: &[Influence]) {
@@ -109,7 +115,6 @@ impl Findings {
             ["measure", "line", "feature", "value"],
             influences.iter().map(row),
         ));
-        self.csv("influences.csv", influences);
         let place =
             |row: &Influence| format!("Line {} (mostly {:?})", row.line.unwrap_or(0), row.feature);
         let largest = |part: &str, least: f64| {

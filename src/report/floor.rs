@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::chart::{Axis, Chart, Mark, Series};
 use super::findings::{Findings, TextTable, bounds, series};
-use super::tidy::Keyed;
+use super::tidy::{Files, Keyed};
 use super::words::{count, margin, number, prediction, worst_gap};
 use crate::experiment::floor::{CloudRow, Direction, Floor, FloorCell};
 
@@ -34,18 +34,6 @@ pub(super) fn findings(result: &Floor) -> Findings {
         ["B", "η", "status", "burn-in", "excess", "95%", "predicted"],
         cells.iter().map(cell),
     ));
-    let keys = |cell: &FloorCell| json!({ "batch": cell.batch, "lr": cell.lr });
-    findings.csv("floor.csv", cells);
-    findings.csv(
-        "directions.csv",
-        cells
-            .iter()
-            .flat_map(|cell| cell.directions.iter().map(|row| Keyed { keys: keys(cell), row })),
-    );
-    findings.csv(
-        "cloud.csv",
-        cells.iter().flat_map(|cell| cell.trace.iter().map(|row| Keyed { keys: keys(cell), row })),
-    );
     let gap = worst_gap(
         cells
             .iter()
@@ -90,6 +78,25 @@ pub(super) fn findings(result: &Floor) -> Findings {
         ));
     }
     findings
+}
+
+pub(super) fn files(result: &Floor) -> Files {
+    let cells = &result.cells;
+    let keys = |cell: &FloorCell| json!({ "batch": cell.batch, "lr": cell.lr });
+    Files::default()
+        .csv("floor.csv", cells)
+        .csv(
+            "directions.csv",
+            cells
+                .iter()
+                .flat_map(|cell| cell.directions.iter().map(|row| Keyed { keys: keys(cell), row })),
+        )
+        .csv(
+            "cloud.csv",
+            cells
+                .iter()
+                .flat_map(|cell| cell.trace.iter().map(|row| Keyed { keys: keys(cell), row })),
+        )
 }
 
 fn by_setting(cells: &[FloorCell], mut predicted: &str) -> Chart {

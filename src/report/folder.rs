@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Report;
+use super::outputs::Report;
 use crate::error::{Error, Result};
 use crate::files::write_bytes;
 
@@ -26,17 +26,10 @@ impl Report {
     pub fn save(&self, folder: &Path) -> Result<Vec<&'static str>> {
         std::fs::create_dir_all(folder)
             .map_err(|source| Error::Write { path: folder.into(), source })?;
-        let whole = [("result.json", self.json.clone()), ("config.toml", self.config.clone())];
-        let plots = self.findings.figures.iter().map(|figure| (figure.file, figure.chart.svg()));
-        let files = whole
-            .into_iter()
-            .chain(self.findings.files.iter().cloned())
-            .chain(plots)
-            .chain([("report.html", self.html())]);
-        let write = |(name, text): (&'static str, String)| {
+        let write = |(name, text): (&'static str, &str)| {
             assert!(Self::FILES.contains(&name), "{name} is missing from Report::FILES");
             write_bytes(&folder.join(name), text.as_bytes()).map(|()| name)
         };
-        files.map(write).collect()
+        self.contents().into_iter().map(write).collect()
     }
 }

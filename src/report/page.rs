@@ -2,8 +2,7 @@
 
 use askama::Template;
 
-use super::Report;
-use super::findings::TextTable;
+use super::findings::{Findings, TextTable, thinned};
 
 /// A page shows this many rows of a table; the CSV files have them all.
 const MOST_ROWS: usize = 100;
@@ -11,22 +10,17 @@ const MOST_ROWS: usize = 100;
 #[derive(Template)]
 #[template(path = "report.html")]
 struct Page<'a> {
-    report: &'a Report,
+    title: &'a str,
+    findings: &'a Findings,
+    config: &'a str,
     tables: Vec<(&'a TextTable, Vec<&'a Vec<String>>)>,
 }
 
-impl Report {
-    /// A page that needs no other file.
-    pub fn html(&self) -> String {
-        let tables = self
-            .findings
-            .tables
-            .iter()
-            .chain(&self.findings.details)
-            .filter(|table| !table.rows.is_empty());
-        let tables = tables
-            .map(|table| (table, super::findings::thinned(&table.rows, MOST_ROWS).collect()))
-            .collect();
-        Page { report: self, tables }.to_string()
-    }
+pub(super) fn html(title: &str, findings: &Findings, config: &str) -> String {
+    let tables = findings.tables.iter().chain(&findings.details);
+    let tables = tables
+        .filter(|table| !table.rows.is_empty())
+        .map(|table| (table, thinned(&table.rows, MOST_ROWS).collect()))
+        .collect();
+    Page { title, findings, config, tables }.to_string()
 }

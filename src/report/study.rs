@@ -1,6 +1,7 @@
 //! A study: its parts' figures, under the sweep's answer.
 
 use super::findings::Findings;
+use super::tidy::Files;
 use super::words::count;
 use super::{compare, sweep, train, variance};
 use crate::experiment::outcome::Status;
@@ -45,6 +46,16 @@ pub(super) fn findings(result: &Study) -> Findings {
     findings
 }
 
+pub(super) fn files(result: &Study) -> Files {
+    let parts = [
+        result.variance.as_ref().map(variance::files),
+        result.train.as_ref().map(train::files),
+        result.sweep.as_ref().map(sweep::files),
+        result.schedules.as_ref().map(compare::files),
+    ];
+    Files(parts.into_iter().flatten().flat_map(|part| part.0).collect())
+}
+
 /// Only a leading part's tables and conclusion reach the terminal.
 fn absorb(findings: &mut Findings, part: Findings, leading: bool) {
     if leading {
@@ -55,5 +66,4 @@ fn absorb(findings: &mut Findings, part: Findings, leading: bool) {
     }
     findings.details.extend(part.details);
     findings.figures.extend(part.figures);
-    findings.files.extend(part.files);
 }

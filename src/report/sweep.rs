@@ -2,6 +2,7 @@
 
 use super::chart::{Axis, CellValue, Chart, HeatCell, Mark, Series};
 use super::findings::{Findings, TextTable, series};
+use super::tidy::Files;
 use super::words::{about, count, duration, number, percent, prediction};
 use crate::experiment::outcome::Status;
 use crate::experiment::sweep::{BestSetting, CriticalBatch, Knee, Sweep, SweepCell};
@@ -31,9 +32,6 @@ pub(super) fn findings(result: &Sweep) -> Findings {
         ["B", "best η", "steps", "predicted", "off the fit", "examples", "time", "held-out loss"],
         result.best.iter().map(cells),
     ));
-    findings.csv("cells.csv", &result.cells);
-    findings.csv("best.csv", &result.best);
-    findings.csv("noise_scales.csv", &result.noise_scales);
     if !result.best.is_empty() {
         add_figures(&mut findings, result);
     }
@@ -54,6 +52,13 @@ pub(super) fn findings(result: &Sweep) -> Findings {
     }));
     conclude(&mut findings, result);
     findings
+}
+
+pub(super) fn files(result: &Sweep) -> Files {
+    Files::default()
+        .csv("cells.csv", &result.cells)
+        .csv("best.csv", &result.best)
+        .csv("noise_scales.csv", &result.noise_scales)
 }
 
 fn conclude(findings: &mut Findings, result: &Sweep) {

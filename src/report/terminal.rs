@@ -4,8 +4,7 @@ use std::fmt;
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, presets};
 
-use super::Report;
-use super::findings::{TextTable, thinned};
+use super::findings::{Findings, TextTable, thinned};
 
 const WIDTH: usize = 100;
 /// Longer tables are thinned, unless a summary is nothing but its one table.
@@ -44,30 +43,28 @@ fn table(f: &mut fmt::Formatter, table: &TextTable, most_rows: usize) -> fmt::Re
     writeln!(f, "\n{}{shown}\n{}", table.title, grid.trim_fmt())
 }
 
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let findings = &self.findings;
-        self.setting.iter().try_for_each(|line| paragraph(f, line))?;
-        let tables: Vec<&TextTable> =
-            findings.tables.iter().filter(|table| !table.rows.is_empty()).collect();
-        let most_rows = if findings.figures.len() + findings.details.len() == 0 {
-            usize::MAX
+pub(super) fn summary(f: &mut fmt::Formatter, findings: &Findings) -> fmt::Result {
+    findings.setting.iter().try_for_each(|line| paragraph(f, line))?;
+    let tables: Vec<&TextTable> =
+        findings.tables.iter().filter(|table| !table.rows.is_empty()).collect();
+    let most_rows = if findings.figures.len() + findings.details.len() == 0 {
+        usize::MAX
+    } else {
+        MOST_ROWS - 3 * (tables.len().max(1) - 1)
+    };
+    tables.iter().try_for_each(|shown| table(f, shown, most_rows))?;
+    writeln!(f)?;
+    findings.notes.iter().try_for_each(|note| paragraph(f, note))?;
+    findings
+        .warnings
+        .iter()
+        .try_for_each(|warning| paragraph(f, &format!("Warning: {warning}.")))?;
+    for line in &findings.conclusion {
+        if line.is_command {
+            writeln!(f, "  {}", harmless(&line.text))?
         } else {
-            MOST_ROWS - 3 * (tables.len().max(1) - 1)
-        };
-        tables.iter().try_for_each(|shown| table(f, shown, most_rows))?;
-        writeln!(f)?;
-        findings.notes.iter().try_for_each(|note| paragraph(f, note))?;
-        self.warnings
-            .iter()
-            .try_for_each(|warning| paragraph(f, &format!("Warning: {warning}.")))?;
-        for line in &findings.conclusion {
-            if line.is_command {
-                writeln!(f, "  {}", harmless(&line.text))?
-            } else {
-                paragraph(f, &line.text)?
-            }
+            paragraph(f, &line.text)?
         }
-        Ok(())
     }
+    Ok(())
 }

@@ -1,9 +1,31 @@
-//! Rows of a result as CSV, with the JSON's keys as columns.
+//! A result's data files. Rows become CSV, with the JSON's keys as columns.
 
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::files::inert;
+
+/// Each file's name and text.
+#[derive(Default)]
+pub(super) struct Files(pub Vec<(&'static str, String)>);
+
+impl Files {
+    /// Adds a CSV file, unless there are no rows.
+    pub fn csv(
+        mut self,
+        name: &'static str,
+        rows: impl IntoIterator<Item = impl Serialize>,
+    ) -> Self {
+        self.0.extend(csv(rows).map(|text| (name, text)));
+        self
+    }
+
+    pub fn json(mut self, name: &'static str, value: &impl Serialize) -> Self {
+        let text = serde_json::to_string_pretty(value).expect("a result serialises");
+        self.0.push((name, text + "\n"));
+        self
+    }
+}
 
 /// A row with the keys that say which part of a result it belongs to.
 #[derive(Serialize)]
@@ -33,7 +55,7 @@ fn cells(row: Value) -> Vec<(String, String)> {
 }
 
 /// `None` if there are no rows.
-pub(super) fn csv(rows: impl IntoIterator<Item = impl Serialize>) -> Option<String> {
+fn csv(rows: impl IntoIterator<Item = impl Serialize>) -> Option<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     for (place, row) in rows.into_iter().enumerate() {
         let (keys, texts): (Vec<_>, Vec<_>) =

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::chart::{Axis, Chart, Mark, Series};
 use super::findings::{Findings, TextTable, bounds, series};
+use super::tidy::Files;
 use super::words::{self, count, margin, number, percent, prediction};
 use crate::experiment::model::FittedModel;
 use crate::experiment::outcome::Status;
@@ -30,7 +31,6 @@ pub(super) fn findings(result: &Training) -> Findings {
     let headers =
         ["step", "B", "η", "loss", "excess", "95%", "predicted", "σ²", "SNR", "predicted"];
     findings.tables.push(TextTable::new("Training", headers, trace.iter().map(cells)));
-    findings.csv("trace.csv", trace);
     add_figures(&mut findings, result);
     if let Some(model) = &result.model {
         add_model(&mut findings, model);
@@ -40,6 +40,13 @@ pub(super) fn findings(result: &Training) -> Findings {
     findings.conclude(ending(result));
     result.fit.iter().filter_map(quality).for_each(|quality| findings.conclude(quality));
     findings
+}
+
+pub(super) fn files(result: &Training) -> Files {
+    let files = Files::default().csv("trace.csv", &result.trace);
+    let Some(model) = &result.model else { return files };
+    let rows = terms(model).map(|(name, value)| json!({ "feature": name, "coefficient": value }));
+    files.csv("coefficients.csv", rows).json("model.json", model)
 }
 
 fn snr(row: &TraceRow) -> String {
@@ -103,29 +110,20 @@ pub(super) fn quality(fit: &Fit) -> Option<String> {
     (!parts.is_empty()).then(|| format!("The model: {}.", parts.join(", ")))
 }
 
-fn add_model(findings: &mut Findings, model: &FittedModel) {
+/// Each coefficient with its name, and then the intercept.
+fn terms(model: &FittedModel) -> impl Iterator<Item = (String, f64)> {
     let names = model.features.iter().map(|feature| feature.name()).chain(["(intercept)".into()]);
-    let terms: Vec<(String, f64)> =
-        names.zip(model.coefficients.iter().copied().chain([model.intercept])).collect();
+    names.zip(model.coefficients.iter().copied().chain([model.intercept]))
+}
+
+fn add_model(findings: &mut Findings, model: &FittedModel) {
     let table = TextTable::new(
         "Coefficients, in the data's units",
         ["feature", "coefficient"],
-        terms.iter().map(|(name, value)| [name.clone(), number(*value)]),
+        terms(model).map(|(name, value)| [name, number(value)]),
     );
     // A model of a user's own columns is worth a place on the screen.
-    if model.intercept == 0.0 {
-        findings.details.push(table)
-    } else {
-        findings.tables.push(table)
-    }
-    findings.csv(
-        "coefficients.csv",
-        terms.iter().map(|(name, value)| json!({ "feature": name, "coefficient": value })),
-    );
-    findings.files.push((
-        "model.json",
-        serde_json::to_string_pretty(model).expect("a model serialises") + "\n",
-    ));
+    if model.intercept == 0.0 { findings.details.push(table) } else { findings.tables.push(table) }
 }
 
 fn add_figures(findings: &mut Findings, result: &Training) {

@@ -2,6 +2,7 @@
 
 use super::chart::{Axis, Chart, Mark};
 use super::findings::{Findings, TextTable, bounds, series};
+use super::tidy::Files;
 use super::words::{count, interval, margin, number, worst_gap};
 use crate::experiment::variance::{Variance, VarianceRow};
 
@@ -51,7 +52,6 @@ pub(super) fn findings(result: &Variance) -> Findings {
         }))
         .with(measured.interval(bounds(&plotted, |row| (row.batch as f64, row.variance_ci))));
     findings.figure("variance.svg", "Does gradient variance fall as σ²/B?", reading(result), chart);
-    findings.csv("variance.csv", rows);
     findings.conclude(reading(result));
     findings.conclude(match result.noise_scale {
         Some(0.0) => "Here every example has the same gradient.".into(),
@@ -59,6 +59,10 @@ pub(super) fn findings(result: &Variance) -> Findings {
         None => "Here ‖∇L‖² cannot be told from 0, so the SNR is unresolved.".into(),
     });
     findings
+}
+
+pub(super) fn files(result: &Variance) -> Files {
+    Files::default().csv("variance.csv", &result.rows)
 }
 
 pub(super) fn reading(result: &Variance) -> String {

@@ -1,0 +1,94 @@
+//! Which module reports each experiment, and what is said of them all.
+
+use super::findings::Findings;
+use super::outputs::{Report, Reportable};
+use super::tidy::Files;
+use super::{bench, compare, floor, saddle, study, sweep, train, variance, wells, words};
+use crate::experiment::bench::Bench;
+use crate::experiment::floor::Floor;
+use crate::experiment::outcome::{Outcome, Status};
+use crate::experiment::saddle::Saddle;
+use crate::experiment::study::Study;
+use crate::experiment::sweep::Sweep;
+use crate::experiment::train::{Comparison, Training};
+use crate::experiment::variance::Variance;
+use crate::experiment::wells::Wells;
+
+macro_rules! reportable {
+    ($($result:ty => $module:ident),+) => {$(
+        impl Reportable for Outcome<$result> {
+            fn title(&self) -> String {
+                format!("noisescale {}", self.command.name())
+            }
+
+            fn status(&self) -> Status {
+                self.result.status
+            }
+
+            fn json(&self) -> String {
+                self.to_json()
+            }
+
+            fn config(&self) -> String {
+                self.config.to_toml(self.command)
+            }
+
+            fn findings(&self) -> Findings {
+                in_context(self, $module::findings(&self.result))
+            }
+
+            fn files(&self) -> Files {
+                let influences = self.problem.iter().flat_map(|problem| &problem.influences);
+                $module::files(&self.result).csv("influences.csv", influences)
+            }
+        }
+
+        impl From<&Outcome<$result>> for Report {
+            fn from(outcome: &Outcome<$result>) -> Self {
+                Self::new(Box::new(outcome.clone()))
+            }
+        }
+    )+};
+}
+
+reportable!(
+    Study => study,
+    Variance => variance,
+    Training => train,
+    Comparison => compare,
+    Sweep => sweep,
+    Floor => floor,
+    Saddle => saddle,
+    Wells => wells,
+    Bench => bench
+);
+
+/// Adds what any outcome has to say, whatever its experiment.
+fn in_context<T>(outcome: &Outcome<T>, mut findings: Findings) -> Findings {
+    let mut setting = Vec::new();
+    if let Some(problem) = &outcome.problem {
+        setting.push(problem.description.clone());
+        let left_out =
+            problem.left_out.iter().map(|left| format!("{:?} ({})", left.column, left.reason));
+        setting.extend(
+            (!problem.left_out.is_empty())
+                .then(|| format!("Left out: {}.", words::some_of(left_out, 6))),
+        );
+        setting.push(problem.notes.join(" "));
+        findings.add_influences(&problem.influences);
+    }
+    if let Some(adapter) = &outcome.adapter {
+        let kind = if adapter.software { ", a software adapter" } else { "" };
+        setting.push(format!(
+            "Ran in {} on {} ({}{kind}).",
+            words::duration(outcome.timing.seconds),
+            adapter.name,
+            adapter.backend
+        ));
+    }
+    setting.retain(|line| !line.is_empty());
+    if outcome.interrupted {
+        findings.conclude("Interrupted: these results are partial.");
+    }
+    Findings { setting, warnings: outcome.warnings.clone(), ..findings }
+}

@@ -1,0 +1,98 @@
+//! The report, which makes each of its outputs at most once.
+
+use std::fmt::{self, Debug, Display};
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::OnceLock;
+
+use super::findings::Findings;
+use super::tidy::Files;
+use super::{page, terminal};
+use crate::experiment::outcome::Status;
+
+/// An outcome of any experiment. Its bounds are the auto traits that `Report` promises.
+pub(super) trait Reportable: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
+    fn title(&self) -> String;
+    fn status(&self) -> Status;
+    fn json(&self) -> String;
+    /// The TOML that repeats the run.
+    fn config(&self) -> String;
+    fn findings(&self) -> Findings;
+    fn files(&self) -> Files;
+}
+
+/// An [`Outcome`](crate::experiment::outcome::Outcome), ready to read: `Report::from(&outcome)`.
+/// It displays as the terminal's summary.
+///
+/// It keeps a copy of the outcome, and makes each output when that is first asked for.
+pub struct Report {
+    outcome: Box<dyn Reportable>,
+    findings: OnceLock<Findings>,
+    files: OnceLock<Files>,
+    json: OnceLock<String>,
+    config: OnceLock<String>,
+    page: OnceLock<String>,
+}
+
+impl Report {
+    pub(super) fn new(outcome: Box<dyn Reportable>) -> Self {
+        Self {
+            outcome,
+            findings: OnceLock::new(),
+            files: OnceLock::new(),
+            json: OnceLock::new(),
+            config: OnceLock::new(),
+            page: OnceLock::new(),
+        }
+    }
+
+    /// How the experiment ended.
+    pub fn status(&self) -> Status {
+        self.outcome.status()
+    }
+
+    /// The outcome as one JSON document.
+    pub fn json(&self) -> &str {
+        self.json.get_or_init(|| self.outcome.json())
+    }
+
+    /// A page that needs no other file.
+    pub fn html(&self) -> String {
+        self.page().into()
+    }
+
+    /// The name and text of every file of a saved result.
+    pub(super) fn contents(&self) -> Vec<(&'static str, &str)> {
+        let data = &self.files.get_or_init(|| self.outcome.files()).0;
+        let plots = self.findings().figures.iter().map(|figure| (figure.file, figure.svg()));
+        [("result.json", self.json()), ("config.toml", self.config())]
+            .into_iter()
+            .chain(data.iter().map(|(name, text)| (*name, text.as_str())))
+            .chain(plots)
+            .chain([("report.html", self.page())])
+            .collect()
+    }
+
+    fn findings(&self) -> &Findings {
+        self.findings.get_or_init(|| self.outcome.findings())
+    }
+
+    fn config(&self) -> &str {
+        self.config.get_or_init(|| self.outcome.config())
+    }
+
+    fn page(&self) -> &str {
+        self.page.get_or_init(|| page::html(&self.outcome.title(), self.findings(), self.config()))
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        terminal::summary(f, self.findings())
+    }
+}
+
+impl Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Report").field("outcome", &self.outcome).finish_non_exhaustive()
+    }
+}
