@@ -5,13 +5,14 @@ use std::io::{Cursor, Read};
 use std::path::Path;
 
 use super::grid::Grid;
-use super::guard::contain_panic;
 use super::request::Request;
 use super::text::Text;
-use super::{Parsed, ReadOptions, delimited, libsvm, npy, parquet};
+use super::{Parsed, ReadOptions, delimited, libsvm, npy};
 
 /// Enough to tell the encoding of most text files.
 const HEAD_BYTES: u64 = 1 << 20;
+
+const PARQUET_MAGIC: &[u8] = b"PAR1";
 
 const UNSUPPORTED: [(&[u8], &str); 11] = [
     (b"PK\x03\x04", "an xlsx, npz or other zip archive; unpack it, or save the sheet as CSV"),
@@ -44,8 +45,13 @@ pub fn read(path: &Path, options: &ReadOptions, request: Request) -> Parsed<Grid
     if request.has_target_file() {
         return Err("--target-file needs NPY data; name a column with --target".into());
     }
-    if head.starts_with(parquet::MAGIC) {
-        return contain_panic("Parquet", || parquet::read(file, request));
+    if head.starts_with(PARQUET_MAGIC) {
+        #[cfg(feature = "parquet")]
+        return super::parquet::read(file, request);
+        #[cfg(not(feature = "parquet"))]
+        return Err("this file is Parquet, which needs a build with the `parquet` feature; \
+                    rebuild with it, or save the table as CSV or NPY"
+            .into());
     }
     // Putting the head back, rather than seeking, lets text come from a pipe.
     let encoding = Text::encoding(&head);

@@ -17,6 +17,7 @@ mod matrix;
 mod notation;
 mod npy;
 mod options;
+#[cfg(feature = "parquet")]
 mod parquet;
 mod plain;
 mod records;

@@ -10,14 +10,17 @@ use parquet::schema::types::Type;
 
 use super::column::Column;
 use super::grid::Grid;
+use super::guard::contain_panic;
 use super::notation::Notation;
 use super::request::Request;
 use super::{Parsed, quoted};
 use crate::data::table::LeftOut;
 
-pub const MAGIC: &[u8] = b"PAR1";
-
 pub fn read(file: File, request: Request) -> Parsed<Grid> {
+    contain_panic("Parquet", || read_rows(file, request))
+}
+
+fn read_rows(file: File, request: Request) -> Parsed<Grid> {
     let reader = SerializedFileReader::new(file).map_err(unreadable)?;
     let metadata = reader.metadata().file_metadata();
     let (schema, rows) = (metadata.schema(), metadata.num_rows() as u64);

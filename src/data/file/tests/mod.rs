@@ -4,6 +4,8 @@ mod binary;
 mod columns;
 mod delimited;
 mod libsvm;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod properties;
 
 use std::io::Write;

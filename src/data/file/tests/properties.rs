@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use super::binary::{npy_f64, parquet};
+use super::binary::npy_f64;
 use super::*;
 
 fn seeded(cases: u32) -> ProptestConfig {
@@ -100,7 +100,8 @@ proptest! {
     #[test]
     fn no_damage_causes_a_panic(
         mut bytes in select(vec![
-            parquet(),
+            #[cfg(feature = "parquet")]
+            parquet::parquet(),
             npy_f64(false, "(2, 2)", &[1.0, 2.0, 3.0, 4.0]),
             b"1 1:2 3:4\n-1 2:5\n".to_vec(),
             b"a,b,y\n1,red,2\n3,red,4\n5,\"blue\",6\n".to_vec(),
