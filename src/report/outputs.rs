@@ -96,3 +96,73 @@ impl Debug for Report {
         f.debug_struct("Report").field("outcome", &self.outcome).finish_non_exhaustive()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, Mutex};
+
+    use super::*;
+
+    /// Notes each output that it is asked to make.
+    #[derive(Clone, Debug, Default)]
+    struct Spy(Arc<Mutex<Vec<&'static str>>>);
+
+    impl Spy {
+        fn make<T: Default>(&self, output: &'static str) -> T {
+            self.0.lock().unwrap().push(output);
+            T::default()
+        }
+    }
+
+    impl Reportable for Spy {
+        fn title(&self) -> String {
+            self.make("title")
+        }
+
+        fn status(&self) -> Status {
+            Status::Completed
+        }
+
+        fn json(&self) -> String {
+            self.make("json")
+        }
+
+        fn config(&self) -> String {
+            self.make("config")
+        }
+
+        fn findings(&self) -> Findings {
+            self.make("findings")
+        }
+
+        fn files(&self) -> Files {
+            self.make("files")
+        }
+    }
+
+    fn made_by(read: impl FnOnce(Report)) -> Vec<&'static str> {
+        let spy = Spy::default();
+        read(Report::new(Box::new(spy.clone())));
+        let mut made = spy.0.lock().unwrap().clone();
+        made.sort_unstable();
+        made
+    }
+
+    #[test]
+    fn only_what_is_asked_for_is_made() {
+        assert!(made_by(|report| _ = report.status()).is_empty());
+        assert_eq!(made_by(|report| _ = report.json()), ["json"]);
+        assert_eq!(made_by(|report| _ = report.to_string()), ["findings"]);
+        assert_eq!(made_by(|report| _ = report.html()), ["config", "findings", "title"]);
+    }
+
+    #[test]
+    fn nothing_is_made_twice() {
+        let made = made_by(|report| {
+            for _ in 0..2 {
+                _ = (report.json(), report.to_string(), report.html(), report.contents());
+            }
+        });
+        assert_eq!(made, ["config", "files", "findings", "json", "title"]);
+    }
+}
