@@ -2,8 +2,9 @@
 //! exact theory.
 //!
 //! Fill in a [`Config`], whose fields are the command line's flags, and give it to a [`Job`]. The
-//! job's method names the experiment, and its [`Outcome`] holds the numbers. A [`Report`] turns an
-//! outcome into text, plots and a page. The library never prints or exits.
+//! job's method names the experiment, and its [`Outcome`] holds the numbers. A `Report` turns an
+//! outcome into text, plots and a page. Jobs on the same data can share a [`Problem`]. The library
+//! never prints or exits.
 //!
 //! ```
 //! use noisescale::{Config, Job, Table};
@@ -29,21 +30,27 @@ mod experiment;
 mod files;
 mod gpu;
 mod numeric;
-mod problem;
+mod objective;
+mod optimizer;
+mod reference;
+#[cfg(feature = "report")]
 mod report;
 mod schedule;
+mod spec;
 mod steering;
 mod theory;
 
 pub use config::Config;
+pub use data::matrix::{Cells, Matrix};
 pub use data::table::{Table, Values};
-pub use engine::Team;
+pub use engine::{Alone, Team};
 pub use error::{Error, Result};
 pub use experiment::export::RowFormat;
 pub use experiment::outcome::{Outcome, Status};
-pub use experiment::{Job, Progress};
+pub use experiment::{Job, Problem, Progress};
 pub use files::write_atomically;
 pub use gpu::{Adapter, Gpu, adapters, driver_settings};
+#[cfg(feature = "report")]
 pub use report::Report;
 /// The version of wgpu that [`Gpu::from_device`] takes.
 pub use wgpu;
@@ -54,7 +61,7 @@ pub mod settings {
     pub use crate::data::Spectrum;
     pub use crate::data::file::{Decimal, Delimiter};
     pub use crate::engine::Layout;
-    pub use crate::problem::{Loss, NoiseShape};
+    pub use crate::objective::{Loss, NoiseShape};
     pub use crate::schedule::{BatchSchedule, LrSchedule, Sampling};
 }
 

@@ -1,5 +1,6 @@
 //! Small numerical pieces that every layer uses.
 
+use faer::{MatMut, MatRef};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// A 95% interval.
@@ -23,6 +24,16 @@ pub(crate) fn add_scaled(y: &mut [f64], a: f64, x: &[f64]) {
 
 pub(crate) fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
     a.iter().zip(b).map(|(a, b)| a - b).collect()
+}
+
+/// A square matrix times each of the concatenated vectors.
+pub(crate) fn apply(matrix: MatRef<f64>, vectors: &[f64]) -> Vec<f64> {
+    let (dim, count) = (matrix.nrows(), vectors.len() / matrix.nrows());
+    let mut products = vec![0.0; vectors.len()];
+    let out = MatMut::from_column_major_slice_mut(&mut products, dim, count);
+    let vectors = MatRef::from_column_major_slice(vectors, dim, count);
+    faer::linalg::matmul::matmul(out, faer::Accum::Replace, matrix, vectors, 1.0, faer::Par::Seq);
+    products
 }
 
 pub(crate) fn mean(values: &[f64]) -> f64 {

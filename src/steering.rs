@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Clock, Runs};
+use crate::engine::Clock;
 use crate::schedule::{BatchSchedule, Gains, Leg, LrSchedule, Schedule};
 use crate::theory::Model;
 
@@ -46,12 +46,17 @@ impl Steering {
         }
     }
 
-    /// Decides from the noise sums that `runs` gathered since the last call.
-    pub fn decide(&mut self, runs: &Runs, schedule: &Schedule, model: &Model) -> Option<Decision> {
-        let (step, since) =
-            (runs.clock.step, std::mem::replace(&mut self.window_start, runs.clock));
-        let samples = ((step - since.step) * runs.replicas() as u64) as f64;
-        let [scatter, norm2] = runs.noise_sums().fold([0.0; 2], |[a, b], [scatter, norm2]| {
+    /// Decides from each replica's noise sums since the last call.
+    pub fn decide(
+        &mut self,
+        clock: Clock,
+        sums: &[[f64; 2]],
+        schedule: &Schedule,
+        model: &Model,
+    ) -> Option<Decision> {
+        let (step, since) = (clock.step, std::mem::replace(&mut self.window_start, clock));
+        let samples = ((step - since.step) * sums.len() as u64) as f64;
+        let [scatter, norm2] = sums.iter().fold([0.0; 2], |[a, b], [scatter, norm2]| {
             [a + scatter / samples, b + norm2 / samples]
         });
         self.time += schedule
@@ -59,8 +64,7 @@ impl Steering {
             .map(|leg| leg.lr * leg.steps as f64)
             .sum::<f64>()
             / (1.0 - model.momentum);
-        let ratio =
-            model.variance_ratio((runs.clock.examples - since.examples) / (step - since.step));
+        let ratio = model.variance_ratio((clock.examples - since.examples) / (step - since.step));
         let variance = ratio * scatter / (1.0 - ratio);
         let decision = if step == 1 {
             self.first_norm2 = norm2;

@@ -1,38 +1,70 @@
 // What the host hands to every kernel. Features travel in quads: four to a vec4.
 
-// One dispatch.
-struct Order {
+struct Dispatch {
     key: vec4u,
     data_key: vec4u,
+    // The optimizer's own constants.
+    optimizer: vec4f,
     rows: u32,
     // A row index splits into `low_bits` bits and a digit below `high_radix`.
     low_bits: u32,
     high_radix: u32,
     shard_rows: u32,
     offset_scale: f32,
-    momentum: f32,
     limit: f32,
     canary_trips: u32,
+    // Always 0, which no compiler can know.
+    zero: u32,
+
     // A unit is one stream of batches and the RATES runs that share it.
-    units: u32,
-    first_segment: u32,
-    end_segment: u32,
+    first_unit: u32,
+    end_unit: u32,
+    first_replica: u32,
+    replicas: u32,
+    // `table` starts with each rate's factor and its place in a plane.
+    rates: u32,
+    first_leg: u32,
+    end_leg: u32,
+    // The step whose learning rate follows those in `table`.
+    first_step: u32,
+
+    // In quads: the snapshots to load and to store first, their size, and the planes within one.
+    load_at: u32,
+    store_at: u32,
+    snapshot_quads: u32,
+    crossed_at: u32,
+    noise_at: u32,
+    delta_at: u32,
+    memory_at: u32,
+    mean_at: u32,
+    sum_at: u32,
+    plane_quads: u32,
+
+    // A batch that is split into blocks: where this dispatch's partial sums start, how many a unit
+    // has room for, and how many are there to add.
     block_examples: u32,
     first_block: u32,
-    // Blocks of partial sums: where this dispatch's start, and how many each unit has room for.
     first_slot: u32,
     slots: u32,
     filled_slots: u32,
     adds_carry: u32,
     ends_step: u32,
-    // The step at which `step_rates` begins.
-    first_step: u32,
-    // Always 0, which no compiler can know.
-    zero: u32,
+
+    // Probing: the replicas that share a point, and the rows of each if they share its shuffle too.
+    groups: u32,
+    group_rows: u32,
+
+    // Evaluating: see `modes/evaluate.wgsl`.
+    points: u32,
+    looks: u32,
+    terms: u32,
+    crossed_lanes: u32,
+    sharing_points: u32,
+    quadratic_share: f32,
 }
 
 // Consecutive steps with one batch size, and one learning rate unless that is VARYING.
-struct Segment {
+struct Leg {
     first_step: u32,
     steps: u32,
     batch: u32,
@@ -42,15 +74,19 @@ struct Segment {
     // Rows of the epoch that earlier steps used, and iterates already in the running mean.
     position: u32,
     averaged: u32,
+    // Whether a snapshot is stored after it.
+    stores: u32,
 }
 
-// Constants of four features.
-struct Column {
+// Constants of four parameters.
+struct Coordinates {
     scale: vec4f,
     curvature: vec4f,
-    // The penalty's gradient is ridge·δ + tilt.
+    // The penalty's gradient is ridge·δ + penalty_slope.
     ridge: vec4f,
-    tilt: vec4f,
+    penalty_slope: vec4f,
+    // The δ from which an evaluation measures.
+    optimum: vec4f,
 }
 
 struct Receipt {
@@ -58,22 +94,23 @@ struct Receipt {
     faults: atomic<u32>,
 }
 
-@group(0) @binding(0) var<storage> order_in: Order;
-@group(0) @binding(1) var<storage> segments: array<Segment>;
-@group(0) @binding(2) var<storage> step_rates: array<f32>;
-@group(0) @binding(3) var<storage> columns_in: array<Column>;
-@group(0) @binding(4) var<storage, read_write> records: array<vec4u>;
-@group(0) @binding(5) var<storage, read_write> partials: array<vec4f>;
-@group(0) @binding(6) var<storage, read_write> receipt: Receipt;
+@group(0) @binding(0) var<storage> dispatch_in: Dispatch;
+@group(0) @binding(1) var<storage> legs: array<Leg>;
+@group(0) @binding(2) var<storage> table: array<u32>;
+@group(0) @binding(3) var<storage> coordinates_in: array<Coordinates>;
+@group(0) @binding(4) var<storage> points: array<vec4u>;
+// Binding 5 takes the mode's own results.
+@group(0) @binding(6) var<storage, read_write> partials: array<vec4f>;
+@group(0) @binding(7) var<storage, read_write> receipt: Receipt;
 
 // A private copy, since drivers reload storage inside loops.
-var<private> order: Order;
+var<private> dispatch: Dispatch;
 
 // Proves to the host that this workgroup ran to its end. Old Mesa ends every loop of an invocation
 // after 65,535 passes in all, silently; the canary loop then comes up short.
 fn sign_receipt(lane: u32) {
     var canary = 1u;
-    for (var trip = 0u; trip < order.canary_trips; trip++) {
+    for (var trip = 0u; trip < dispatch.canary_trips; trip++) {
         canary = canary * 3u + 1u;
     }
     if canary != CANARY || !lanes_are_in_order(lane) {

@@ -1,26 +1,13 @@
-// A lane's share of its unit's runs.
+// A lane's share of its unit's runs. Each mode says what a `Run` holds besides its δ = θ − θ_ref.
 
+const QUADS = (DIM + 3u) / 4u;
 const LANE_TILES = (LANE_QUADS + 3u) / 4u;
+// The step of a crossing that has not happened.
+const NEVER = 0xffffffffu;
 
 // Drivers keep an array in registers only if they unroll its loops, and Mesa does that for long loops
 // only where the loop's counter is the index and runs over the whole array.
 alias Share = array<vec4f, LANE_QUADS>;
-
-struct Run {
-    rate: f32,
-    crossed: vec4u,
-    noise: vec2f,
-    delta: Share,
-    velocity: Share,
-    mean: Share,
-    centre: Share,
-}
-
-// Over the batch so far: Σ(gᵢ − centre) and Σ‖gᵢ − centre‖².
-struct Sums {
-    gradient: Share,
-    squares: vec4f,
-}
 
 var<private> lane: u32;
 var<private> feature_lane: u32;
@@ -31,19 +18,19 @@ var<private> writes: bool;
 var<private> replica: u32;
 var<private> first_position: u32;
 
-var<private> columns: array<Column, LANE_QUADS>;
+var<private> coordinates: array<Coordinates, LANE_QUADS>;
 var<private> runs: array<Run, RATES>;
-var<private> sums: array<Sums, RATES>;
 
 fn find_place(invocation: Invocation) {
     enter(invocation);
-    order = order_in;
+    dispatch = dispatch_in;
     lane = invocation.lane;
     feature_lane = lane % FEATURE_LANES;
     example_lane = lane / FEATURE_LANES % EXAMPLE_LANES;
-    let wanted = invocation.group.x * GROUP_UNITS + lane / (FEATURE_LANES * EXAMPLE_LANES);
-    unit = min(wanted, order.units - 1u);
+    let wanted = dispatch.first_unit + invocation.group.x * GROUP_UNITS + lane / (FEATURE_LANES * EXAMPLE_LANES);
+    unit = min(wanted, dispatch.end_unit - 1u);
     writes = wanted == unit && example_lane == 0u;
+    load_coordinates();
 }
 
 // Neighbouring lanes hold neighbouring quads, so that their loads coalesce.
@@ -56,17 +43,6 @@ fn quads_of(tile: u32) -> vec4u {
     return (4u * tile + vec4u(0u, 1u, 2u, 3u)) * FEATURE_LANES + feature_lane;
 }
 
-fn clear_sums() {
-    sums = array<Sums, RATES>();
-}
-
-// Gives every example lane the sums of all of them.
-fn share_sums() {
-    const LANES = EXAMPLE_LANES / STEP_LANES;
-    for (var k = 0u; k < RATES; k++) {
-        for (var q = 0u; q < LANE_QUADS; q++) {
-            sums[k].gradient[q] = lane_sum(sums[k].gradient[q], 4u, FEATURE_LANES, LANES);
-        }
-        if NOISE { sums[k].squares = lane_sum(sums[k].squares, 4u, FEATURE_LANES, LANES); }
-    }
+fn total(v: vec4f) -> f32 {
+    return (v.x + v.y) + (v.z + v.w);
 }

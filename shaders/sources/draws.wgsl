@@ -11,9 +11,9 @@ fn queue_places() -> vec4u {
     return (feature_lane % DRAWERS * DRAWS + vec4u(0u, 1u, 2u, 3u)) * EXAMPLE_LANES + example_lane;
 }
 
-// Queues the examples at four positions of the batches of four of a segment's steps.
-fn draw(segment: Segment, taken: vec4u, positions: vec4u) {
-    queued_rows = sample_rows(segment, taken, positions);
+// Queues the examples at four positions of the batches of four of a leg's steps.
+fn draw(leg: Leg, taken: vec4u, positions: vec4u) {
+    queued_rows = sample_rows(leg, taken, positions);
     var zero = 0u;
     if QUEUE > 1u { zero = prefetch(queued_rows); }
     queued_labels = zero + bitcast<vec4u>(transpose(row_tile(queued_rows, vec4u(DIM / 4u)))[DIM % 4u]);
@@ -49,12 +49,12 @@ fn add_queued(begin: u32, end: u32, batch: u32) {
 }
 
 // Adds this lane's share of the batch's positions from `begin` to `end`.
-fn add_gradients(segment: Segment, taken: u32, begin: u32, end: u32) {
+fn add_batch(leg: Leg, taken: u32, begin: u32, end: u32) {
     var first = begin;
     while first < end {
         let count = min(QUEUE * EXAMPLE_LANES, end - first);
         // Spare draws repeat the last one, and so cost no trip to memory.
-        draw(segment, vec4u(taken), first + min(queue_places(), vec4u(count - 1u)));
+        draw(leg, vec4u(taken), first + min(queue_places(), vec4u(count - 1u)));
         add_queued(first, first + count, end);
         first += count;
         if first >= end { break; }

@@ -1,7 +1,7 @@
-// Gradients from rows. A row is DIM features and then one number for the label, and a source's
+// Examples from rows. A row is DIM features and then one number for the label, and a source's
 // `row_tile` gives four quads, of any rows.
 
-// A lane's share of a row, with what `loss_slope` needs to know of its target.
+// A lane's share of a row, with what the loss needs to know of its target.
 struct Example {
     x: Share,
     offset: f32,
@@ -20,13 +20,13 @@ fn fetch(row: u32, label_number: f32, weight: f32) -> Example {
     for (var q = 0u; q < LANE_QUADS; q++) {
         x[q] = tiles[q / 4u][q % 4u];
         // Stored rows have no scale but the zeros that hide what follows their features.
-        if GENERATED || 4u * (q + 1u) * FEATURE_LANES > DIM { x[q] *= columns[q].scale; }
+        if GENERATED || 4u * (q + 1u) * FEATURE_LANES > DIM { x[q] *= coordinates[q].scale; }
         // Mesa 26 generates a row anew after each barrier, unless an operation like this one ends it.
         if SOFTWARE && GENERATED && FEATURE_LANES > SUBGROUP { x[q] = max(x[q], vec4f(-3e38)); }
         signal += x[q];
     }
-    let offset = order.offset_scale * label_number;
-    if LOGISTIC && GENERATED {
+    let offset = dispatch.offset_scale * label_number;
+    if CLASSIFIES && GENERATED {
         // θ_ref is the θ* = (1, …, 1) that labels the rows.
         let margin = lane_sum(vec4f(total(signal)), 1u, 1u, FEATURE_LANES).x;
         return Example(x, margin, select(-1.0, 1.0, margin > offset), weight);
@@ -35,29 +35,12 @@ fn fetch(row: u32, label_number: f32, weight: f32) -> Example {
     return Example(x, offset, 1.0, weight);
 }
 
-// Runs too large for the registers take several examples in a pass, and so are loaded less often.
-fn add_examples(given: array<Example, PASS>) {
-    var examples = given;
-    var slopes: array<vec4f, RATES>;
-    for (var k = 0u; k < RATES; k++) {
-        var products: mat4x4f;
-        for (var q = 0u; q < LANE_QUADS; q++) {
-            for (var i = 0u; i < PASS; i++) { products[i] += examples[i].x[q] * runs[k].delta[q]; }
-        }
-        let shares = vec4f(total(products[0]), total(products[1]), total(products[2]), total(products[3]));
-        let margins = lane_sum(shares, PASS, 1u, FEATURE_LANES);
-        for (var i = 0u; i < PASS; i++) {
-            slopes[k][i] = examples[i].weight * loss_slope(margins[i], examples[i].offset, examples[i].label);
-        }
+// x·δ of run k, for each example.
+fn margins_of(k: u32, examples: ptr<function, array<Example, PASS>>) -> vec4f {
+    var products: mat4x4f;
+    for (var q = 0u; q < LANE_QUADS; q++) {
+        for (var i = 0u; i < PASS; i++) { products[i] += examples[i].x[q] * runs[k].delta[q]; }
     }
-    for (var k = 0u; k < RATES; k++) {
-        for (var q = 0u; q < LANE_QUADS; q++) {
-            for (var i = 0u; i < PASS; i++) {
-                var gradient = slopes[k][i] * examples[i].x[q];
-                if CENTRED { gradient -= examples[i].weight * runs[k].centre[q]; }
-                sums[k].gradient[q] += gradient;
-                if NOISE { sums[k].squares += gradient * gradient; }
-            }
-        }
-    }
+    let shares = vec4f(total(products[0]), total(products[1]), total(products[2]), total(products[3]));
+    return lane_sum(shares, PASS, 1u, FEATURE_LANES);
 }

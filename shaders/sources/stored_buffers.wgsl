@@ -12,8 +12,8 @@
 fn row_quad(row: u32, quad: u32) -> vec4f {
     // The shard comes first, because row·DIM can overflow.
     var shard = 0u;
-    if SHARDS > 1u { shard = row / order.shard_rows; }
-    let at = (row - shard * order.shard_rows) * ROW_QUADS + quad;
+    if SHARDS > 1u { shard = row / dispatch.shard_rows; }
+    let at = (row - shard * dispatch.shard_rows) * ROW_QUADS + quad;
     if SHARDS > 1u && shard == 1u { return shard_1[at]; }
     if SHARDS > 2u && shard == 2u { return shard_2[at]; }
     if SHARDS > 3u && shard == 3u { return shard_3[at]; }

@@ -12,8 +12,8 @@
 
 fn row_quad(row: u32, quad: u32) -> vec4f {
     var shard = 0u;
-    if SHARDS > 1u { shard = row / order.shard_rows; }
-    let inner = row - shard * order.shard_rows;
+    if SHARDS > 1u { shard = row / dispatch.shard_rows; }
+    let inner = row - shard * dispatch.shard_rows;
     let at = vec2u(inner % LINE_ROWS * ROW_QUADS + quad, inner / LINE_ROWS);
     if SHARDS > 1u && shard == 1u { return textureLoad(shard_1, at); }
     if SHARDS > 2u && shard == 2u { return textureLoad(shard_2, at); }
@@ -38,5 +38,5 @@ fn prefetch(rows: vec4u) -> u32 {
         quad += FEATURE_LANES / DRAWERS * LINE_QUADS;
         if quad + 1u >= rolled(ROW_QUADS) { break; }
     }
-    return bits & order.zero;
+    return bits & dispatch.zero;
 }

@@ -1,12 +1,12 @@
 // Steps on batches that are drawn one at a time.
 
-fn take_steps(segment: Segment) {
+fn take_steps(leg: Leg) {
     var taken = 0u;
-    while taken < segment.steps {
+    while taken < leg.steps {
         clear_sums();
-        add_gradients(segment, taken, 0u, segment.batch);
-        take_step(segment, taken);
+        add_batch(leg, taken, 0u, leg.batch);
+        take_step(leg, taken);
         taken++;
-        if taken >= segment.steps { break; }
+        if taken >= leg.steps { break; }
     }
 }

@@ -48,7 +48,7 @@ impl Console {
                 std::thread::sleep(GRACE);
             }
             complain("error: interrupted");
-            std::process::exit(super::INTERRUPTED.into());
+            std::process::exit(super::exit::INTERRUPTED.into());
         };
         if let Err(error) = ctrlc::set_handler(stop) {
             console.tell(&format!("Ctrl-C will not save partial results: {error}"));

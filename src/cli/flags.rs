@@ -53,9 +53,11 @@ fn switch(name: &'static str, help: &'static str) -> Arg {
     Arg::new(name).long(name).action(ArgAction::SetTrue).help(help)
 }
 
-fn setting(setting: &Setting) -> Arg {
-    let arg =
-        Arg::new(setting.name).long(setting.flag()).help(setting.help).help_heading(setting.group);
+fn setting(setting: &Setting, command: Option<Command>) -> Arg {
+    let arg = Arg::new(setting.name)
+        .long(setting.flag())
+        .help(setting.help_in(command))
+        .help_heading(setting.group);
     // A negative number should be refused for its value, and not as an unknown flag.
     if setting.value.is_empty() {
         arg.action(ArgAction::SetTrue)
@@ -110,7 +112,7 @@ fn job(name: &'static str, command: Option<Command>) -> clap::Command {
                 .help("The rows' format (by --out's extension, or csv)")
         }))
         .args(loudness())
-        .args(Config::SETTINGS.iter().map(|each| setting(each).hide(foreign(each))))
+        .args(Config::SETTINGS.iter().map(|each| setting(each, command).hide(foreign(each))))
 }
 
 fn subcommand(command: Command) -> clap::Command {

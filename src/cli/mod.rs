@@ -2,9 +2,11 @@
 
 mod cluster;
 mod console;
+mod exit;
 mod flags;
 mod folder;
 mod listing;
+mod panics;
 mod rows;
 
 use std::path::PathBuf;
@@ -13,19 +15,24 @@ use std::process::ExitCode;
 use clap::ArgMatches;
 use cluster::Cluster;
 use console::{Console, print};
+use exit::{BAD_INPUT, FAILED, INTERRUPTED};
 use folder::Folder;
 use noisescale::settings::Command;
-use noisescale::{Config, Error, Job, Report, Result, Status};
-
-const FAILED: u8 = 1;
-const BAD_INPUT: u8 = 2;
-const INTERRUPTED: u8 = 130;
+use noisescale::{Alone, Config, Error, Job, Progress, Report, Result, Status, Team};
 
 pub fn main() -> ExitCode {
+    panics::report_only_uncaught(start)
+}
+
+fn start() -> ExitCode {
     for (name, value) in noisescale::driver_settings() {
         // SAFETY: no other thread exists yet.
         unsafe { std::env::set_var(name, value) };
     }
+    // Profilers can then tell the host's threads from a software adapter's.
+    _ = rayon::ThreadPoolBuilder::new()
+        .thread_name(|number| format!("host-{number}"))
+        .build_global();
     let matches = flags::parser().get_matches();
     let cluster = Cluster::join();
     let outcome = cluster
@@ -97,8 +104,7 @@ fn run(
     .into_iter()
     .flatten()
     .collect();
-    let mut job =
-        Job::new(config).cancel(console.cancel.clone()).observer(|progress| console.show(progress));
+    let mut job = Job::new(config).cancel(console.cancel.clone());
     if let Command::Predict | Command::Export = command {
         return rows::write(command, job, matches, &inputs);
     }
@@ -111,9 +117,10 @@ fn run(
             job = job
                 .checkpoint(folder.as_ref().map(Folder::checkpoint).unwrap_or_default(), resumes);
         }
-        job = cluster.share(job);
     }
-    let report = experiment(command, job, compares);
+    let job = job.observer(|progress| console.show(progress));
+    let report =
+        experiment(command, job.team(if shared { cluster.team() } else { &Alone }), compares);
     console.clear();
     let report =
         report.inspect_err(|error| folder.iter().for_each(|folder| folder.abandon(error)))?;
@@ -128,7 +135,11 @@ fn run(
     printed.map(|()| report.status())
 }
 
-fn experiment(command: Command, job: Job, compares: bool) -> Result<Report> {
+fn experiment(
+    command: Command,
+    job: Job<impl Fn(Progress), dyn Team + '_>,
+    compares: bool,
+) -> Result<Report> {
     Ok(match command {
         Command::Study => Report::from(&job.study()?),
         Command::Variance => Report::from(&job.variance()?),

@@ -2,7 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Command, Config, FILE, GENERATED, Setting, Target};
+use super::command::Command;
+use super::settings::{Config, Role, Setting};
+use super::value::Target;
 use crate::data::table::MAX_DIM;
 use crate::error::{Error, Result, require};
 use crate::schedule::{BatchSchedule, LrSchedule};
@@ -12,6 +14,7 @@ pub(crate) const MAX_STEPS: u64 = 4_000_000_000;
 const MAX_RUNS: u64 = 1 << 20;
 /// The most runs × d.
 pub(crate) const MAX_RUN_CELLS: u64 = 1 << 25;
+pub(crate) const MAX_EFFORT: f64 = 1e6;
 const MAX_LIST: usize = 256;
 
 fn within<'a, T: PartialOrd + std::fmt::Debug + 'a>(
@@ -43,11 +46,17 @@ impl Config {
                 return Err(Error::setting(&setting.flag(), reason));
             }
         }
+        let is_switch = |name| {
+            Self::SETTINGS.iter().any(|setting| setting.name == name && setting.value.is_empty())
+        };
+        if let Some(name) = self.switched_off.iter().find(|&&name| !is_switch(name)) {
+            return Err(Error::Input(format!("there is no switch {name:?} to turn off")));
+        }
         self.check_ranges(command)?;
         self.check_variants(command, stored)
     }
 
-    fn why_ignored(
+    pub(super) fn why_ignored(
         &self,
         setting: &Setting,
         command: Command,
@@ -57,13 +66,14 @@ impl Config {
         let growing =
             self.batch_schedule.is_some_and(|schedule| schedule != BatchSchedule::Constant)
                 || !self.variants.is_empty();
-        let unused = match (setting.name, setting.group) {
+        let unused = match (setting.name, setting.role) {
             ("data_seed", _) if stored => {
                 (self.holdout.is_none(), "only picks the rows of --holdout in stored data")
             }
-            ("quadratic" | "probe_examples", _) | (_, GENERATED) if stored => {
-                (true, "does not apply to stored data")
-            }
+            (
+                "examples" | "dim" | "spectrum" | "label_noise" | "quadratic" | "probe_examples",
+                _,
+            ) if stored => (true, "does not apply to stored data"),
             (
                 "examples" | "label_noise" | "data_seed" | "loss" | "l2" | "sampling" | "epochs",
                 _,
@@ -77,7 +87,7 @@ impl Config {
                 "needs variants to compare in `train`",
             ),
             ("holdout" | "no_standardize" | "no_intercept", _) => (!stored, "needs --data"),
-            (_, FILE) => (self.data.is_none(), "needs --data"),
+            (_, Role::Reading) => (self.data.is_none(), "needs --data"),
             _ => return None,
         };
         unused.0.then_some(unused.1)
@@ -107,6 +117,7 @@ impl Config {
             &self.replicas,
             if command == Command::Floor { 2 } else { 1 }..=MAX_RUNS,
         )?;
+        within("effort", &self.effort, 1e-3..=MAX_EFFORT)?;
         within("log-every", &self.log_every, 1..=MAX_STEPS)?;
         within("probe-examples", &self.probe_examples, 64..=MAX_EXAMPLES)?;
         within("step-cost", &self.step_cost, 0.0..=1e9)?;
@@ -167,7 +178,7 @@ impl Config {
         )?;
         self.variants
             .iter()
-            .try_for_each(|variant| self.changed_by(&variant.changes)?.check_sizes(examples, dim))
+            .try_for_each(|variant| self.overridden_by(&variant.changes).check_sizes(examples, dim))
     }
 
     fn check_variants(&self, command: Command, stored: bool) -> Result<()> {
@@ -184,8 +195,16 @@ impl Config {
                 "two variants have one name",
             )
             .map_err(named)?;
-            for (setting, _) in variant.changes.entries() {
-                let varies = matches!(setting.group, "Step" | "Schedules" | "Length");
+            // Switching off what the job never switched on changes nothing.
+            let changes = |setting: &&Setting| {
+                variant
+                    .changes
+                    .entries()
+                    .chain(self.entries())
+                    .any(|(set, _)| set.name == setting.name)
+            };
+            for setting in variant.changes.mentioned().filter(changes) {
+                let varies = matches!(setting.role, Role::Step | Role::Schedule | Role::Length);
                 require(
                     varies,
                     &setting.flag(),
@@ -193,7 +212,7 @@ impl Config {
                 )
                 .map_err(named)?;
             }
-            let merged = self.changed_by(&variant.changes)?;
+            let merged = self.overridden_by(&variant.changes);
             Self {
                 step_cost: Vec::new(),
                 max_batch: variant.changes.max_batch.filter(|_| self.batch_schedule.is_none()),

@@ -3,7 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::{Command, Config};
+use super::command::Command;
+use super::settings::{Config, Setting, Variant};
 use crate::error::{Error, Result};
 
 const FORMAT_VERSION: i64 = 1;
@@ -22,15 +23,6 @@ pub const RECIPES: &[(&str, &str)] = recipes!(
     "saddle",
     "wells"
 );
-
-/// One variation of a `train` job.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Variant {
-    /// What the report calls it.
-    pub name: String,
-    /// The settings in which it differs from the job.
-    pub changes: Config,
-}
 
 impl Config {
     /// Reads a TOML file or, if there is no such file, the recipe of that name. Also gives the
@@ -56,7 +48,7 @@ impl Config {
         Ok((config, command))
     }
 
-    pub(super) fn from_toml(text: &str) -> Result<(Self, Option<Command>)> {
+    pub(crate) fn from_toml(text: &str) -> Result<(Self, Option<Command>)> {
         let mut table: toml::Table =
             text.parse().map_err(|error| Error::Input(format!("{error}")))?;
         if table
@@ -100,16 +92,9 @@ impl Config {
         Ok(config)
     }
 
-    /// These settings, overridden by those that `changes` sets, and without variants.
-    pub(crate) fn changed_by(&self, changes: &Self) -> Result<Self> {
-        let mut merged = Self { variants: Vec::new(), ..self.clone() };
-        changes.entries().try_for_each(|(setting, value)| merged.assign(setting.name, &value))?;
-        Ok(merged)
-    }
-
     /// The settings that are set. In `train` a list of one is its value.
     pub(crate) fn to_table(&self, command: Command) -> toml::Table {
-        let entry = |(setting, value): (&super::Setting, toml::Value)| match value {
+        let entry = |(setting, value): (&Setting, toml::Value)| match value {
             toml::Value::Array(mut one)
                 if command == Command::Train
                     && matches!(setting.name, "lr" | "batch")
@@ -120,6 +105,9 @@ impl Config {
             value => (setting.name.into(), value),
         };
         let mut table: toml::Table = self.entries().map(entry).collect();
+        let off: Vec<_> =
+            self.switched_off.iter().filter(|&&name| !table.contains_key(name)).collect();
+        table.extend(off.into_iter().map(|&name| (name.into(), false.into())));
         let variant = |variant: &Variant| {
             [("name".into(), variant.name.clone().into())]
                 .into_iter()

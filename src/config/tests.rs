@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::Command::{Sweep, Train};
 use super::*;
 
 fn parsed(name: &str, text: &str) -> Config {

@@ -9,7 +9,7 @@ use toml::Value as Toml;
 use crate::data::Spectrum;
 use crate::data::file::{Decimal, Delimiter};
 use crate::engine::Layout;
-use crate::problem::{Loss, NoiseShape};
+use crate::objective::{Loss, NoiseShape};
 use crate::schedule::{BatchSchedule, LrSchedule, Sampling};
 
 type Parsed<T> = Result<T, String>;
@@ -44,14 +44,18 @@ impl fmt::Display for Target {
 }
 
 /// The type of a field of `Config`.
-pub(super) trait Value: Sized {
+pub(super) trait Value: Default + PartialEq {
     fn parse(value: &Toml) -> Parsed<Self>;
     /// `None` when the setting is not set.
     fn to_toml(&self) -> Option<Toml>;
+
+    fn is_set(&self) -> bool {
+        *self != Self::default()
+    }
 }
 
 /// One value of a setting.
-trait Item: Sized {
+trait Item: PartialEq + Sized {
     fn parse(text: &str) -> Parsed<Self>;
     fn to_toml(&self) -> Toml;
     /// The values that one entry of a list stands for.

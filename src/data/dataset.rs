@@ -6,7 +6,7 @@ use std::sync::Arc;
 use faer::MatRef;
 use rayon::prelude::*;
 
-use super::table::Table;
+use super::table::AnyTable;
 
 /// Training sees the features (x − centre)·gain, then 1 for an intercept, and the target
 /// (y − target_centre)·target_gain.
@@ -20,16 +20,16 @@ pub(crate) struct Coding {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Dataset {
-    pub table: Arc<Table>,
+pub(crate) struct Dataset<'a> {
+    pub table: Arc<AnyTable<'a>>,
     /// The table's rows that belong here.
     rows: Vec<u32>,
     pub coding: Coding,
 }
 
-impl Dataset {
+impl<'a> Dataset<'a> {
     /// The given rows as they are, with no intercept.
-    pub fn raw(table: Arc<Table>, rows: Vec<u32>) -> Self {
+    pub fn raw(table: Arc<AnyTable<'a>>, rows: Vec<u32>) -> Self {
         let width = table.features.len();
         let coding = Coding {
             centre: vec![0.0; width],
@@ -41,6 +41,12 @@ impl Dataset {
         Self { table, rows, coding }
     }
 
+    /// All of a table's rows as they are.
+    pub fn whole(table: Arc<AnyTable<'a>>) -> Self {
+        let rows = (0..table.targets.len() as u32).collect();
+        Self::raw(table, rows)
+    }
+
     /// Other rows of the same table in the same coordinates.
     pub fn with_rows(&self, rows: Vec<u32>) -> Self {
         Self { table: self.table.clone(), rows, coding: self.coding.clone() }
@@ -49,14 +55,14 @@ impl Dataset {
     /// Scales each raw feature to variance 1 about its mean or, if not `centred`, about 0.
     /// A feature with no spread becomes 0.
     pub fn standardise(&mut self, centred: bool) {
-        let (width, rows) = (self.dim(), self.len() as f64);
+        let (width, rows) = (self.width(), self.len() as f64);
         // Going through [−1, 1] keeps squares of huge values finite, and makes a constant exact.
         let largest = self.largest_values();
         self.coding.gain =
             largest.iter().map(|&size| if size.is_normal() { 1.0 / size } else { 0.0 }).collect();
         if centred {
             let mut first = vec![0.0; width];
-            self.table.values.copy_row(self.rows[0] as usize, &mut first);
+            self.table.values.cells().copy_row(self.rows[0] as usize, &mut first);
             self.coding.centre = first;
             let sums = self.column_sums(|value| value);
             for j in 0..width {
@@ -97,8 +103,8 @@ impl Dataset {
         self.rows.len()
     }
 
-    /// The number of parameters.
-    pub fn dim(&self) -> usize {
+    /// The numbers in a row, with the intercept's.
+    pub fn width(&self) -> usize {
         self.table.features.len() + usize::from(self.coding.intercept)
     }
 
@@ -117,7 +123,7 @@ impl Dataset {
     /// Writes a row's features to `x` and returns its target.
     pub fn fill(&self, row: usize, x: &mut [f64]) -> f64 {
         let (features, intercept) = x.split_at_mut(self.table.features.len());
-        self.table.values.copy_row(self.rows[row] as usize, features);
+        self.table.values.cells().copy_row(self.rows[row] as usize, features);
         for ((value, centre), gain) in
             features.iter_mut().zip(&self.coding.centre).zip(&self.coding.gain)
         {
@@ -136,16 +142,16 @@ impl Dataset {
         let widen = |largest: &mut Vec<f64>, row: &[f64]| {
             largest.iter_mut().zip(row).for_each(|(most, x)| *most = most.max(x.abs()))
         };
-        let parts = self.fold(self.dim(), |largest, block| {
+        let parts = self.fold(self.width(), |largest, block| {
             block.rows().for_each(|(row, _)| widen(largest, row))
         });
-        let mut largest = vec![0.0; self.dim()];
+        let mut largest = vec![0.0; self.width()];
         parts.iter().for_each(|part| widen(&mut largest, part));
         largest
     }
 
     fn column_sums(&self, term: impl Fn(f64) -> f64 + Sync) -> Vec<f64> {
-        self.sum(self.dim(), |sums, block| {
+        self.sum(self.width(), |sums, block| {
             for (row, _) in block.rows() {
                 sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += term(value));
             }
@@ -162,8 +168,12 @@ impl Dataset {
 
     /// One number for each row, from its features and target.
     pub fn map(&self, of_row: impl Fn(&[f64], f64) -> f64 + Sync) -> Vec<f64> {
-        self.fold(0, |values, block| values.extend(block.rows().map(|(x, y)| of_row(x, y))))
-            .concat()
+        self.map_blocks(|block| block.rows().map(|(x, y)| of_row(x, y)).collect())
+    }
+
+    /// The numbers that each block of rows gives, in order.
+    pub fn map_blocks(&self, of_block: impl Fn(&Block) -> Vec<f64> + Sync) -> Vec<f64> {
+        self.fold(0, |values, block| values.extend(of_block(block))).concat()
     }
 
     /// Visits the rows in parallel. The parts do not depend on the number of threads, so neither
@@ -174,7 +184,7 @@ impl Dataset {
         visit: impl Fn(&mut Vec<f64>, &mut Block) + Sync,
     ) -> Vec<Vec<f64>> {
         const BLOCK_ROWS: usize = 256;
-        let dim = self.dim();
+        let dim = self.width();
         let parts = ((1 << 22) / width.max(1)).clamp(2, 32);
         let part_rows = self.len().div_ceil(parts).max(BLOCK_ROWS);
         let part = |part: usize| {

@@ -3,6 +3,7 @@
 mod dataset;
 pub(crate) mod file;
 mod generated;
+pub(crate) mod matrix;
 pub(crate) mod table;
 
 pub(crate) use dataset::{Block, Dataset};

@@ -1,22 +1,16 @@
 //! Rows in their own units, as a file or a caller gave them.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::matrix::Matrix;
+pub use super::matrix::Values;
 use crate::error::{Error, Result};
 
 /// The most features of any problem, the intercept included.
 pub const MAX_DIM: usize = 16_384;
 /// The most cells (rows × features) of stored data.
 pub const MAX_CELLS: u64 = 1 << 32;
-
-/// A row-major matrix of features, kept in the precision that it came in.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Values {
-    /// Single precision.
-    F32(Vec<f32>),
-    /// Double precision.
-    F64(Vec<f64>),
-}
 
 /// One input of a model: a numeric column, or the indicator of one level of a text column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +22,11 @@ pub struct Feature {
 }
 
 impl Feature {
+    /// `x1`, `x2`, …: the features of rows that have no names.
+    pub(crate) fn numbered(count: usize) -> Vec<Self> {
+        (1..=count).map(|j| Self { column: format!("x{j}"), level: None }).collect()
+    }
+
     /// `column`, or `column=level`.
     pub fn name(&self) -> String {
         match &self.level {
@@ -48,9 +47,8 @@ pub struct LeftOut {
 
 /// Features and a target for each row. Every value is finite.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Table {
+pub struct Table<M: ?Sized = Values> {
     pub(crate) features: Vec<Feature>,
-    pub(crate) values: Values,
     pub(crate) target: String,
     pub(crate) targets: Vec<f64>,
     /// The texts behind targets 0 and 1, when the target column is text.
@@ -61,45 +59,24 @@ pub struct Table {
     pub(crate) format: String,
     pub(crate) rows_dropped: u64,
     pub(crate) left_out: Vec<LeftOut>,
+    pub(crate) values: M,
 }
 
-impl From<Vec<f32>> for Values {
-    fn from(values: Vec<f32>) -> Self {
-        Self::F32(values)
-    }
-}
-
-impl From<Vec<f64>> for Values {
-    fn from(values: Vec<f64>) -> Self {
-        Self::F64(values)
-    }
-}
-
-impl Values {
-    /// Copies row `row` of a matrix as wide as `out`.
-    pub(crate) fn copy_row(&self, row: usize, out: &mut [f64]) {
-        let cells = row * out.len()..(row + 1) * out.len();
-        match self {
-            Self::F32(values) => {
-                out.iter_mut().zip(&values[cells]).for_each(|(out, &value)| *out = value.into())
-            }
-            Self::F64(values) => out.copy_from_slice(&values[cells]),
-        }
-    }
-}
+/// A table whose matrix may be owned or borrowed.
+pub(crate) type AnyTable<'a> = Table<dyn Matrix + 'a>;
 
 impl Table {
     /// Takes a row-major matrix with one row for each target. Its features are named `x1`, `x2`, …
     pub fn new(values: impl Into<Values>, targets: Vec<f64>) -> Result<Self> {
-        let values = values.into();
-        let (cells, unusable) = match &values {
-            Values::F32(values) => {
-                (values.len(), values.iter().position(|value| !value.is_finite()))
-            }
-            Values::F64(values) => {
-                (values.len(), values.iter().position(|value| !value.is_finite()))
-            }
-        };
+        Self::borrowed(values.into(), targets)
+    }
+}
+
+impl<M: Matrix> Table<M> {
+    /// As [`Table::new`], for a matrix that stays the caller's, such as a `&[f32]`. It is not copied.
+    pub fn borrowed(values: M, targets: impl Into<Vec<f64>>) -> Result<Self> {
+        let targets = targets.into();
+        let (cells, unusable) = (values.cells().len(), values.cells().first_not_finite());
         let rows = targets.len();
         if cells == 0 || !cells.is_multiple_of(rows) {
             return Err(Error::Input(format!("{cells} values do not make {rows} equal rows")));
@@ -116,7 +93,7 @@ impl Table {
             return Err(Error::Input(format!("row {} holds a value that is not finite", row + 1)));
         }
         Ok(Self {
-            features: (1..=dim).map(|j| Feature { column: format!("x{j}"), level: None }).collect(),
+            features: Feature::numbered(dim),
             values,
             target: "y".into(),
             targets,
@@ -126,5 +103,24 @@ impl Table {
             rows_dropped: 0,
             left_out: Vec::new(),
         })
+    }
+
+    /// Names the features and the target. Models and reports then use those names, and `predict`
+    /// matches a model's features by them.
+    pub fn named(
+        self,
+        features: impl IntoIterator<Item = impl Into<String>>,
+        target: impl Into<String>,
+    ) -> Result<Self> {
+        let names: Vec<String> = features.into_iter().map(Into::into).collect();
+        let (given, wanted) = (names.len(), self.features.len());
+        if given != wanted {
+            return Err(Error::Input(format!("{given} names were given for {wanted} features")));
+        }
+        if let Some(name) = names.iter().duplicates().next() {
+            return Err(Error::Input(format!("two features are named {name:?}")));
+        }
+        let features = names.into_iter().map(|column| Feature { column, level: None }).collect();
+        Ok(Self { features, target: target.into(), ..self })
     }
 }

@@ -1,281 +1,294 @@
-//! The device's side of the engine: pipelines, working buffers and checked submissions.
+//! Gathers dispatches and copies into submissions, and checks that all of them ran.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
 
 use wgpu::BufferUsages as Usage;
 
-use super::kernel::{Entry, Kernel};
-use super::orders::{Order, Segment};
-use super::stored::StoredRows;
+use super::bindings::{DeviceLeg, Dispatch};
+use super::compiler::{Compiler, DISPATCH_STRIDE};
+use super::kernel::{CANARY_TRIPS, EntryPoint, Kernel};
 use crate::error::{Error, Result};
-use crate::gpu::{Gpu, Pace};
+use crate::gpu::{Gpu, Load, Pipeline, Queue, Serial, fullness};
 
-/// The largest offset alignment that an adapter may ask for.
-const ORDER_STRIDE: usize = 256;
-const MAX_ORDERS: usize = 512;
-pub(super) const MAX_SEGMENTS: usize = 1 << 15;
-const MAX_STAGED_BYTES: u64 = 1 << 25;
+const MAX_DISPATCHES: usize = 512;
+/// The most legs of one dispatch. A submission ends once it has as many.
+pub(super) const MAX_LEGS: usize = 1 << 13;
 const RECEIPT_BYTES: u64 = 8;
 
-/// In the order of their bindings, and then the buffer that the host reads.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Slot {
-    Orders,
-    Segments,
-    StepRates,
-    Columns,
-    Records,
-    Partials,
-    Receipt,
-    Staging,
+/// The buffers that a dispatch works on. What a kernel does not use may be left out.
+#[derive(Default)]
+pub(super) struct Buffers {
+    pub table: Option<wgpu::Buffer>,
+    pub coordinates: Option<wgpu::Buffer>,
+    pub points: Option<wgpu::Buffer>,
+    pub results: Option<wgpu::Buffer>,
+    pub partials: Option<wgpu::Buffer>,
+    pub rows: Option<wgpu::BindGroup>,
 }
 
-enum Command {
-    Dispatch(Entry, [u32; 2]),
-    ReadBack(Slot, u64),
+/// A kernel with its buffers.
+#[derive(Clone)]
+pub(super) struct Bound {
+    pub kernel: Kernel,
+    buffers: wgpu::BindGroup,
+    rows: Option<wgpu::BindGroup>,
+}
+
+/// Some bytes of a buffer.
+#[derive(Clone)]
+pub(super) struct Span {
+    pub buffer: wgpu::Buffer,
+    pub start: u64,
+    pub bytes: u64,
+}
+
+enum Operation {
+    Dispatch(Arc<Pipeline>, Bound, [u32; 2]),
+    Copy(Span, wgpu::Buffer, u64),
+    Clear(Span),
 }
 
 /// Work that goes to the device in one piece.
 #[derive(Default)]
-pub(super) struct Submission {
-    commands: Vec<Command>,
-    orders: Vec<u8>,
-    pub segments: Vec<Segment>,
-    pub work: f64,
-    staged_bytes: u64,
-    workgroups: u64,
+struct Submission {
+    operations: Vec<Operation>,
+    dispatches: Vec<u8>,
+    legs: Vec<DeviceLeg>,
+    loads: Vec<Load>,
 }
 
-impl Submission {
-    pub fn dispatch(&mut self, entry: Entry, order: Order, groups: [u32; 2], work: f64) {
-        self.commands.push(Command::Dispatch(entry, groups));
-        self.orders.extend(bytemuck::bytes_of(&order));
-        self.orders.resize(self.orders.len().next_multiple_of(ORDER_STRIDE), 0);
-        self.workgroups += u64::from(groups[0]) * u64::from(groups[1]);
-        self.work += work;
-    }
-
-    pub fn read_back(&mut self, slot: Slot, bytes: u64) {
-        self.commands.push(Command::ReadBack(slot, bytes));
-        self.staged_bytes += bytes;
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.orders.len() >= MAX_ORDERS * ORDER_STRIDE
-            || self.segments.len() >= MAX_SEGMENTS
-            || self.staged_bytes >= MAX_STAGED_BYTES
-    }
+/// What a job has asked of the device.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Traffic {
+    pub dispatches: u64,
+    pub bytes_read: u64,
+    workgroups: u32,
+    /// The dispatches before the last read.
+    checked: u64,
 }
 
 pub(crate) struct Driver {
-    pub gpu: Gpu,
+    pub queue: Queue,
+    pub compiler: Compiler,
     cancel: Arc<AtomicBool>,
-    layout: wgpu::BindGroupLayout,
-    buffers: RefCell<([wgpu::Buffer; 8], wgpu::BindGroup)>,
-    pipelines: RefCell<HashMap<(Kernel, Entry), wgpu::ComputePipeline>>,
-    paces: RefCell<HashMap<Kernel, Pace>>,
+    cancelled: Cell<bool>,
+    ignores_cancel: Cell<bool>,
+    dispatches: wgpu::Buffer,
+    legs: wgpu::Buffer,
+    /// It counts the workgroups of the whole job, so an old copy of it never passes for a new one.
+    receipt: wgpu::Buffer,
+    /// Stand in for what is read, and for each of the two that are written.
+    unused: [wgpu::Buffer; 3],
+    next: RefCell<Submission>,
+    traffic: Cell<Traffic>,
     /// Fixes the work in a submission, so that tests can show that it changes nothing.
     pub(super) fixed_allowance: Option<f64>,
 }
 
 impl Driver {
     pub fn new(gpu: Gpu, cancel: Arc<AtomicBool>) -> Self {
-        let entry = |binding: u32| wgpu::BindGroupLayoutEntry {
-            binding,
-            visibility: wgpu::ShaderStages::COMPUTE,
-            ty: wgpu::BindingType::Buffer {
-                ty: wgpu::BufferBindingType::Storage { read_only: binding < Slot::Records as u32 },
-                has_dynamic_offset: binding == Slot::Orders as u32,
-                min_binding_size: None,
-            },
-            count: None,
-        };
-        let entries: Vec<_> = (0..Slot::Staging as u32).map(entry).collect();
-        let layout = gpu.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
-            label: Some("runs"),
-            entries: &entries,
-        });
-        let slots = [
-            Slot::Orders,
-            Slot::Segments,
-            Slot::StepRates,
-            Slot::Columns,
-            Slot::Records,
-            Slot::Partials,
-            Slot::Receipt,
-            Slot::Staging,
-        ];
-        let buffers = slots.map(|slot| new_buffer(&gpu, slot, ORDER_STRIDE as u64));
-        let bound = bind(&gpu, &layout, &buffers);
-        let (pipelines, paces) = Default::default();
+        let storage = |label, bytes: usize| storage(&gpu, label, bytes as u64);
         Self {
-            gpu,
+            dispatches: storage("dispatches", MAX_DISPATCHES * DISPATCH_STRIDE),
+            legs: storage("legs", 2 * MAX_LEGS * size_of::<DeviceLeg>()),
+            receipt: storage("receipt", RECEIPT_BYTES as usize),
+            unused: [(); 3].map(|()| storage("unused", DISPATCH_STRIDE)),
+            compiler: Compiler::new(gpu.clone()),
+            queue: Queue::new(gpu),
             cancel,
-            layout,
-            buffers: RefCell::new((buffers, bound)),
-            pipelines,
-            paces,
+            cancelled: false.into(),
+            ignores_cancel: false.into(),
+            next: RefCell::default(),
+            traffic: Cell::default(),
             fixed_allowance: None,
         }
     }
 
-    pub fn check_cancel(&self) -> Result<()> {
-        if self.cancel.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    pub fn gpu(&self) -> &Gpu {
+        &self.queue.gpu
     }
 
-    /// Makes a buffer hold at least `bytes`. Growing it loses its contents.
-    pub(super) fn reserve(&self, slot: Slot, bytes: u64) {
-        let (buffers, bound) = &mut *self.buffers.borrow_mut();
-        if buffers[slot as usize].size() < bytes {
-            buffers[slot as usize] = new_buffer(&self.gpu, slot, bytes.next_power_of_two());
-            *bound = bind(&self.gpu, &self.layout, buffers);
-        }
+    pub fn traffic(&self) -> Traffic {
+        self.traffic.get()
     }
 
-    pub(super) fn write(&self, slot: Slot, bytes: &[u8]) {
-        self.reserve(slot, bytes.len() as u64);
-        self.gpu.queue.write_buffer(&self.buffers.borrow().0[slot as usize], 0, bytes);
+    /// Once this is true it stays so, and nothing more is dispatched.
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.cancelled.update(|before| before || self.cancel.load(Ordering::Relaxed));
+        self.cancelled.get()
+    }
+
+    /// Lets a little `work` be dispatched all the same.
+    pub(super) fn even_if_cancelled<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.ignores_cancel.set(true);
+        let result = work();
+        self.ignores_cancel.set(false);
+        result
     }
 
     /// The work that one submission of `kernel` should hold.
     pub(super) fn allowance(&self, kernel: &Kernel) -> f64 {
-        self.fixed_allowance.unwrap_or_else(|| {
-            self.paces.borrow_mut().entry(*kernel).or_insert(Pace::new(2e9)).allowance()
-        })
+        self.fixed_allowance.unwrap_or_else(|| self.compiler.pace(kernel).allowance())
     }
 
-    /// Runs a submission, makes sure that all of it ran, and hands each read-back to `receive`.
-    pub(super) fn submit(
+    pub(super) fn bind(&self, kernel: Kernel, buffers: Buffers) -> Bound {
+        let [read, result, partial] = &self.unused;
+        let all = [
+            &self.dispatches,
+            &self.legs,
+            buffers.table.as_ref().unwrap_or(read),
+            buffers.coordinates.as_ref().unwrap_or(read),
+            buffers.points.as_ref().unwrap_or(read),
+            buffers.results.as_ref().unwrap_or(result),
+            buffers.partials.as_ref().unwrap_or(partial),
+            &self.receipt,
+        ];
+        Bound { kernel, buffers: self.compiler.bind(all), rows: buffers.rows }
+    }
+
+    /// Queues a dispatch of about so much `work`, or gives `Interrupted` if the job is cancelled.
+    pub(super) fn dispatch(
         &self,
-        kernel: &Kernel,
-        rows: Option<&StoredRows>,
-        submission: Submission,
-        mut receive: impl FnMut(&[u32]),
+        bound: &Bound,
+        entry: EntryPoint,
+        dispatch: Dispatch,
+        legs: &[DeviceLeg],
+        [x, y]: [u32; 2],
+        work: f64,
     ) -> Result<()> {
-        self.check_cancel()?;
-        self.write(Slot::Orders, &submission.orders);
-        self.write(Slot::Segments, bytemuck::cast_slice(&submission.segments));
-        self.reserve(Slot::Staging, submission.staged_bytes + RECEIPT_BYTES);
-        let commands = self.encode(kernel, rows, &submission)?;
-        let started = Instant::now();
-        self.gpu.run(Some(commands))?;
-        if let Some(pace) = self.paces.borrow_mut().get_mut(kernel) {
-            pace.record(submission.work, started.elapsed());
+        if self.is_cancelled() && !self.ignores_cancel.get() {
+            return Err(Error::Interrupted);
         }
-        let staging = &self.buffers.borrow().0[Slot::Staging as usize];
-        self.gpu.read(staging, submission.staged_bytes + RECEIPT_BYTES, |words| {
-            let (mut staged, receipt) = words.split_at(words.len() - 2);
-            if receipt != [submission.workgroups as u32, 0] {
-                return Err(self.gpu.failed(
-                    "it cut a shader short or reordered its lanes, so the results would be wrong",
-                ));
-            }
-            for command in &submission.commands {
-                if let Command::ReadBack(_, bytes) = command {
-                    receive(staged.split_off(..*bytes as usize / 4).unwrap_or_default());
-                }
-            }
-            Ok(())
-        })?
-    }
-
-    fn encode(
-        &self,
-        kernel: &Kernel,
-        rows: Option<&StoredRows>,
-        submission: &Submission,
-    ) -> Result<wgpu::CommandBuffer> {
-        let (buffers, bound) = &*self.buffers.borrow();
-        let (receipt, staging) =
-            (&buffers[Slot::Receipt as usize], &buffers[Slot::Staging as usize]);
-        let mut encoder = self
-            .gpu
-            .device
-            .create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("steps") });
-        encoder.clear_buffer(receipt, 0, None);
-        let (mut order_offset, mut staged) = (0, 0);
-        let both_dispatch = |a: &Command, b: &Command| {
-            matches!((a, b), (Command::Dispatch(..), Command::Dispatch(..)))
-        };
-        for commands in submission.commands.chunk_by(both_dispatch) {
-            if let [Command::ReadBack(slot, bytes)] = *commands {
-                encoder.copy_buffer_to_buffer(&buffers[slot as usize], 0, staging, staged, bytes);
-                staged += bytes;
-                continue;
-            }
-            let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
-                label: Some("steps"),
-                timestamp_writes: None,
-            });
-            pass.set_bind_group(1, rows.map(|rows| &rows.bound), &[]);
-            for command in commands {
-                let Command::Dispatch(entry, [x, y]) = *command else { continue };
-                pass.set_pipeline(&self.pipeline(kernel, entry, rows)?);
-                pass.set_bind_group(0, bound, &[order_offset]);
-                pass.dispatch_workgroups(x, y, 1);
-                order_offset += ORDER_STRIDE as u32;
-            }
+        let mut next = self.next.borrow_mut();
+        let first_leg = next.legs.len() as u32;
+        next.legs.extend(legs);
+        let (end_leg, canary_trips) = (next.legs.len() as u32, CANARY_TRIPS);
+        let end = next.dispatches.len() + DISPATCH_STRIDE;
+        let dispatch = Dispatch { first_leg, end_leg, canary_trips, ..dispatch };
+        next.dispatches.extend(bytemuck::bytes_of(&dispatch));
+        next.dispatches.resize(end, 0);
+        let pipeline = self.compiler.pipeline(&bound.kernel, entry);
+        next.operations.push(Operation::Dispatch(pipeline, bound.clone(), [x, y]));
+        let pace = self.compiler.pace(&bound.kernel);
+        match next.loads.last_mut().filter(|load| Rc::ptr_eq(&load.0, &pace)) {
+            Some(load) => load.1 += work,
+            None => next.loads.push((pace, work)),
         }
-        encoder.copy_buffer_to_buffer(receipt, 0, staging, staged, RECEIPT_BYTES);
-        Ok(encoder.finish())
-    }
-
-    fn pipeline(
-        &self,
-        kernel: &Kernel,
-        entry: Entry,
-        rows: Option<&StoredRows>,
-    ) -> Result<wgpu::ComputePipeline> {
-        let mut pipelines = self.pipelines.borrow_mut();
-        let pipeline = pipelines.entry((*kernel, entry)).or_insert_with(|| {
-            tracing::debug!("using {} with {}", entry.name(), kernel.layout);
-            let groups: Vec<_> =
-                [&self.layout].into_iter().chain(rows.map(|rows| &rows.layout)).map(Some).collect();
-            let descriptor = wgpu::PipelineLayoutDescriptor {
-                label: Some("runs"),
-                bind_group_layouts: &groups,
-                immediate_size: 0,
-            };
-            self.gpu.pipeline(
-                kernel.source(entry),
-                entry.name(),
-                &self.gpu.device.create_pipeline_layout(&descriptor),
-            )
+        self.traffic.update(|so_far| Traffic {
+            dispatches: so_far.dispatches + 1,
+            workgroups: so_far.workgroups.wrapping_add(x * y),
+            ..so_far
         });
-        self.gpu.check().map(|()| pipeline.clone())
+        let is_full = end >= MAX_DISPATCHES * DISPATCH_STRIDE
+            || next.legs.len() >= MAX_LEGS
+            || fullness(&next.loads) >= 0.75;
+        drop(next);
+        if is_full { self.submit().map(drop) } else { Ok(()) }
+    }
+
+    pub(super) fn copy(&self, from: Span, to: &wgpu::Buffer, at: u64) {
+        self.next.borrow_mut().operations.push(Operation::Copy(from, to.clone(), at));
+    }
+
+    pub(super) fn clear(&self, span: Span) {
+        self.next.borrow_mut().operations.push(Operation::Clear(span));
+    }
+
+    /// Submits what is queued, and gives the words of `spans` once it is sure that all of that ran.
+    pub(super) async fn read(&self, spans: Vec<Span>) -> Result<Vec<u32>> {
+        let receipt = Span { buffer: self.receipt.clone(), start: 0, bytes: RECEIPT_BYTES };
+        let bytes = spans.iter().map(|span| span.bytes).sum::<u64>() + RECEIPT_BYTES;
+        let staging = self.gpu().buffer("staging", bytes, Usage::MAP_READ | Usage::COPY_DST);
+        let mut at = 0;
+        for span in spans.into_iter().chain([receipt]) {
+            at += span.bytes;
+            self.copy(span.clone(), &staging, at - span.bytes);
+        }
+        self.traffic.update(|so_far| Traffic {
+            bytes_read: so_far.bytes_read + bytes,
+            checked: so_far.dispatches,
+            ..so_far
+        });
+        let (workgroups, serial) = (self.traffic().workgroups, self.submit()?);
+        let mapped = self.gpu().map(staging);
+        self.queue.finished(serial).await;
+        let mut words = mapped()?;
+        if words.split_off(words.len() - 2) != [workgroups, 0] {
+            return Err(self.gpu().failed(
+                "it cut a shader short or reordered its lanes, so the results would be wrong",
+            ));
+        }
+        Ok(words)
+    }
+
+    /// Waits for the dispatches that no read has vouched for, and checks them.
+    pub async fn confirm(&self) -> Result<()> {
+        if self.traffic().dispatches == self.traffic().checked {
+            return Ok(());
+        }
+        self.read(Vec::new()).await.map(drop)
+    }
+
+    /// Submits what is queued, and waits with every task until the device has finished it.
+    pub(super) fn finish(&self) -> Result<()> {
+        if !self.next.borrow().operations.is_empty() {
+            self.submit()?;
+        }
+        self.queue.drain()
+    }
+
+    pub(super) fn submit(&self) -> Result<Serial> {
+        let (gpu, Submission { operations, dispatches, legs, loads }) =
+            (self.gpu(), self.next.take());
+        let descriptor = wgpu::CommandEncoderDescriptor { label: Some("steps") };
+        let mut encoder = gpu.device.create_command_encoder(&descriptor);
+        let mut offsets = (0..).step_by(DISPATCH_STRIDE);
+        let both_dispatch = |a: &Operation, b: &Operation| {
+            matches!((a, b), (Operation::Dispatch(..), Operation::Dispatch(..)))
+        };
+        for together in operations.chunk_by(both_dispatch) {
+            match together {
+                [Operation::Copy(Span { buffer, start, bytes }, to, at)] => {
+                    encoder.copy_buffer_to_buffer(buffer, *start, to, *at, *bytes)
+                }
+                [Operation::Clear(Span { buffer, start, bytes })] => {
+                    encoder.clear_buffer(buffer, *start, Some(*bytes))
+                }
+                dispatches => encode_pass(&mut encoder, dispatches, &mut offsets),
+            }
+        }
+        // These writes take effect after the earlier submissions, which read the same buffers.
+        gpu.queue.write_buffer(&self.dispatches, 0, &dispatches);
+        gpu.queue.write_buffer(&self.legs, 0, bytemuck::cast_slice(&legs));
+        self.queue.submit(encoder.finish(), loads)
     }
 }
 
-fn new_buffer(gpu: &Gpu, slot: Slot, bytes: u64) -> wgpu::Buffer {
-    let usage = if matches!(slot, Slot::Staging) {
-        Usage::MAP_READ
-    } else {
-        Usage::STORAGE | Usage::COPY_SRC
-    };
-    gpu.buffer(&format!("{slot:?}"), bytes, usage | Usage::COPY_DST)
+fn encode_pass(
+    encoder: &mut wgpu::CommandEncoder,
+    operations: &[Operation],
+    offsets: impl Iterator<Item = u32>,
+) {
+    let descriptor = wgpu::ComputePassDescriptor { label: Some("steps"), timestamp_writes: None };
+    let mut pass = encoder.begin_compute_pass(&descriptor);
+    for (operation, offset) in operations.iter().zip(offsets) {
+        let Operation::Dispatch(pipeline, bound, [x, y]) = operation else { continue };
+        pass.set_pipeline(pipeline.compiled());
+        pass.set_bind_group(0, &bound.buffers, &[offset]);
+        pass.set_bind_group(1, bound.rows.as_ref(), &[]);
+        pass.dispatch_workgroups(*x, *y, 1);
+    }
 }
 
-fn bind(gpu: &Gpu, layout: &wgpu::BindGroupLayout, buffers: &[wgpu::Buffer]) -> wgpu::BindGroup {
-    let entry = |(binding, buffer)| {
-        let size =
-            wgpu::BufferSize::new(ORDER_STRIDE as u64).filter(|_| binding == Slot::Orders as u32);
-        wgpu::BindGroupEntry {
-            binding,
-            resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                buffer,
-                offset: 0,
-                size,
-            }),
-        }
-    };
-    let entries: Vec<_> = (0..Slot::Staging as u32).zip(buffers).map(entry).collect();
-    gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
-        label: Some("runs"),
-        layout,
-        entries: &entries,
-    })
+/// A buffer of zeros, for shaders and copies.
+pub(super) fn storage(gpu: &Gpu, label: &str, bytes: u64) -> wgpu::Buffer {
+    gpu.buffer(label, bytes, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)
+}
+
+/// Work that a cancelled job left undone is noticed when it is read, by all processes together.
+pub(super) fn unless_cancelled(queued: Result<()>) -> Result<()> {
+    if matches!(queued, Err(Error::Interrupted)) { Ok(()) } else { queued }
 }

@@ -1,19 +1,22 @@
 //! Reads generated rows back from the device.
 
-use super::Layout;
-use super::driver::{Driver, Slot, Submission};
-use super::kernel::{CANARY_TRIPS, Entry, Feed, Keeps, Kernel, Sampler};
-use super::orders::Order;
-use crate::data::Generated;
+use std::sync::Arc;
+
+use super::bindings::Dispatch;
+use super::driver::{Buffers, Driver, Span, storage};
+use super::kernel::{EntryPoint, Feed, Kernel, Mode};
+use super::layout::Layout;
+use crate::data::table::Table;
+use crate::data::{Dataset, Generated};
 use crate::error::Result;
-use crate::problem::Loss;
+use crate::objective::Loss;
 
 pub(super) fn data_key(data: &Generated) -> [u32; 4] {
     [data.seed as u32, (data.seed >> 32) as u32, 0, 0]
 }
 
 /// Hands each row to `receive`: its features, as training sees them, and its target.
-/// Logistic labels are 0 and 1.
+/// Labels are 0 and 1.
 pub(crate) fn read_rows(
     driver: &Driver,
     data: &Generated,
@@ -22,21 +25,9 @@ pub(crate) fn read_rows(
 ) -> Result<()> {
     const WORKGROUP: u32 = 64;
     let dim = data.spectrum.len();
-    let kernel = Kernel {
-        layout: Layout { features: WORKGROUP, examples: 1, units: 1, rates: 1, block: 1 },
-        subgroup: 1,
-        software: driver.gpu.adapter().software,
-        feed: Feed::Generated,
-        dim,
-        packed: 1,
-        loss: Loss::Squared,
-        ridge: false,
-        sampler: Sampler::InOrder,
-        feistel_pairs: 0,
-        ahead: 0,
-        varying: false,
-        keeps: Keeps::default(),
-    };
+    let layout = Layout { features: WORKGROUP, examples: 1, units: 1, rates: 1, block: 1 };
+    let kernel = Kernel::new(driver.gpu().adapter(), Mode::ReadRows, layout, Feed::Generated, dim);
+    let kernel = Kernel { subgroup: 1, ..kernel };
     let (quads, scales) = (
         dim as u64 / 4 + 1,
         data.spectrum.iter().map(|lambda| lambda.sqrt() as f32).collect::<Vec<_>>(),
@@ -45,35 +36,54 @@ pub(crate) fn read_rows(
     let mut x = vec![0.0; dim];
     for first in (0..data.examples).step_by(piece as usize) {
         let count = piece.min(data.examples - first);
-        let order = Order {
+        let dispatch = Dispatch {
             data_key: data_key(data),
-            canary_trips: CANARY_TRIPS,
-            units: count as u32,
+            end_unit: count as u32,
             first_block: first as u32,
-            ..Order::default()
+            ..Dispatch::default()
         };
-        let mut submission = Submission::default();
-        driver.reserve(Slot::Partials, 16 * count * quads);
-        submission.dispatch(
-            Entry::ReadRows,
-            order,
-            [((count * quads) as u32).div_ceil(WORKGROUP), 1],
+        let buffer = storage(driver.gpu(), "rows", 16 * count * quads);
+        let buffers = Buffers { results: Some(buffer.clone()), ..Buffers::default() };
+        let groups = [((count * quads) as u32).div_ceil(WORKGROUP), 1];
+        driver.dispatch(
+            &driver.bind(kernel, buffers),
+            EntryPoint::ReadRows,
+            dispatch,
+            &[],
+            groups,
             0.0,
-        );
-        submission.read_back(Slot::Partials, 16 * count * quads);
-        let mut read: Vec<f32> = Vec::new();
-        driver.submit(&kernel, None, submission, |words| {
-            read.extend_from_slice(bytemuck::cast_slice(words))
-        })?;
-        for normals in read.chunks(4 * quads as usize) {
+        )?;
+        let all = Span { start: 0, bytes: buffer.size(), buffer };
+        let words = driver.queue.run(driver.read(vec![all]))?;
+        for normals in bytemuck::cast_slice::<_, f32>(&words).chunks(4 * quads as usize) {
             x.iter_mut()
                 .zip(normals)
                 .zip(&scales)
                 .for_each(|((x, normal), scale)| *x = scale * normal);
             let y = x.iter().map(|&x| f64::from(x)).sum::<f64>()
                 - f64::from(data.label_noise as f32 * normals[dim]);
-            receive(&x, if loss == Loss::Logistic { f64::from(y > 0.0) } else { y })?;
+            receive(&x, if loss.rule().classifies() { f64::from(y > 0.0) } else { y })?;
         }
     }
     Ok(())
+}
+
+/// All of a generated dataset's rows, as the device computes them.
+pub(crate) fn read_dataset(
+    driver: &Driver,
+    data: &Generated,
+    loss: Loss,
+) -> Result<Dataset<'static>> {
+    let mut values = Vec::with_capacity(data.examples as usize * data.spectrum.len());
+    let mut targets = Vec::new();
+    read_rows(driver, data, loss, |x, y| {
+        values.extend_from_slice(x);
+        targets.push(y);
+        Ok(())
+    })?;
+    let mut rows = Dataset::whole(Arc::new(Table::new(values, targets)?));
+    if loss.rule().classifies() {
+        rows.code_labels([0.0, 1.0]);
+    }
+    Ok(rows)
 }

@@ -11,6 +11,8 @@ use crate::gpu::Adapter;
 /// The most quads of a row, and of all its runs' parameters, that one lane may hold.
 const MAX_LANE_QUADS: u32 = 32;
 const MAX_HELD_QUADS: u32 = 256;
+/// The most terms of a running sum in f32.
+const MAX_BLOCK: u32 = 8192;
 
 /// The shape of the training kernel. A *unit* is one stream of batches with the runs that share it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -46,6 +48,23 @@ impl Layout {
         if adapter.software { Self::for_cpu(adapter, job) } else { Self::for_gpu(adapter, job) }
     }
 
+    /// For evaluating `points` at once, which see the same `rows`, if there are any.
+    pub(crate) fn for_evaluating(adapter: &Adapter, dim: usize, points: usize, rows: bool) -> Self {
+        let (rates, batch) = if rows { (if points > 1 { 8 } else { 1 }, 256) } else { (1, 1) };
+        let layout = Self::choose(adapter, JobShape { dim, replicas: 1024, rates, batch });
+        if !adapter.software {
+            return layout;
+        }
+        if !rows {
+            // Starting a workgroup costs a CPU more than several points do.
+            return Self { rates: 16, ..layout };
+        }
+        // Every feature lane works a row's loss out, so a CPU gives its lanes to the examples.
+        let fewest = power_of_two(dim.div_ceil(32) as u64).min(layout.features);
+        let lanes = layout.workgroup();
+        Self { features: fewest, examples: lanes / fewest, units: 1, block: 1024, ..layout }
+    }
+
     /// A CPU has few lanes and pays dearly for barriers, so a lane holds as much as it can.
     fn for_cpu(adapter: &Adapter, job: JobShape) -> Self {
         // GL does not tell the width of the vectors, and a workgroup of two costs nothing.
@@ -59,13 +78,16 @@ impl Layout {
             .min(vector)
             .max(lanes_for(MAX_LANE_QUADS.into()))
             .min(adapter.max_workgroup);
+        // Two workgroups would leave cores idle. More lanes for a row cost less than drawing it again.
+        let few = |features| job.replicas as u64 * u64::from(features) <= 2 * u64::from(vector);
+        if wanted_rates > 4 && few(features) {
+            features = features.max(lanes_for(2).min(2 * features).min(vector));
+        }
         let lane_quads = quads.div_ceil(features.into());
         // Long shares of more rates take many seconds to compile, which only a large job earns back.
         let large = job.rates > 8 && job.replicas >= 64;
         let room = 1 << (64 / lane_quads).max(if large { 8 } else { 4 }).ilog2();
-        // Two workgroups would leave cores idle.
-        let few = job.replicas as u64 * u64::from(features) <= 2 * u64::from(vector);
-        let rates = wanted_rates.min(if few { 4 } else { room });
+        let rates = wanted_rates.min(if few(features) { 4 } else { room });
         let units = (job.replicas * job.rates.div_ceil(rates as usize)) as u64;
         let spare = (vector / power_of_two(units * u64::from(features))).max(1);
         // A batch too small to give each spare lane an example leaves them to the features.
@@ -77,7 +99,11 @@ impl Layout {
         features *= spare / examples;
         // A lone workgroup shares a batch with other cores once that is worth waking them for.
         let alone = units * u64::from(features * examples) <= vector.max(features).into();
-        let block = if alone && lane_quads > 8 { 256 } else { 1024 };
+        let block = match (alone, lane_quads) {
+            (true, 9..) => 256,
+            (true, _) => 1024,
+            (false, _) => MAX_BLOCK,
+        };
         Self { features, examples, units: (vector / (features * examples)).max(1), rates, block }
     }
 
@@ -155,12 +181,16 @@ impl Layout {
 
     pub(crate) fn check(self, adapter: &Adapter, dim: usize) -> Result<()> {
         let counts = [self.features, self.examples, self.units, self.rates, self.block];
-        let sane = counts.iter().all(|count| count.is_power_of_two() && *count <= 1024)
-            && self.rates <= 16;
+        let sane = counts.iter().all(|count| count.is_power_of_two())
+            && counts[..3].iter().all(|&lanes| lanes <= 1024)
+            && self.rates <= 16
+            && self.block <= MAX_BLOCK;
         require(
             sane,
             "layout",
-            "every count must be a power of two up to 1024, and rates at most 16",
+            format!(
+                "every count must be a power of two up to 1024, but rates at most 16 and block {MAX_BLOCK}"
+            ),
         )?;
         let most = adapter.max_workgroup;
         require(

@@ -1,117 +1,23 @@
-//! Gradient statistics at given θ. A probe is a set of runs with no learning rate, whose velocity
-//! adds up their batch gradients.
+//! Sums the gradients of examples, or of batches, at given points.
 
-use super::{Engine, Keeps, Plane, Runs, Sampler, Start, Stream};
+use std::rc::Rc;
+
+use super::bindings::Dispatch;
+use super::core::Engine;
+use super::kernel::{Kernel, Mode, Sampler};
+use super::layout::{JobShape, Layout};
+use super::runs::{Plane, RunSet, Runs, Stream};
+use super::saved::SavedRuns;
+use super::scatter::{Probe, Sums};
 use crate::error::Result;
-use crate::numeric::{Estimate, add_scaled, difference, dot};
+use crate::numeric::{Estimate, add_scaled, dot};
+use crate::objective::{Delta, Theta};
 use crate::schedule::{Leg, Sampling};
 
-/// Sums over some examples of gᵢ − centre and of its squared norm.
-#[derive(Clone, Debug)]
-struct Sums {
-    examples: f64,
-    gradient: Vec<f64>,
-    square: f64,
-}
+/// The groups that draw batches at one point, and that probe a sample there.
+const GROUPS: usize = 256;
 
-impl Sums {
-    fn add(&mut self, sign: f64, other: &Self) {
-        self.examples += sign * other.examples;
-        add_scaled(&mut self.gradient, sign, &other.gradient);
-        self.square += sign * other.square;
-    }
-
-    fn mean(&self) -> Vec<f64> {
-        self.gradient.iter().map(|sum| sum / self.examples).collect()
-    }
-
-    /// mean‖gᵢ‖² − ‖ĝ‖².
-    fn scatter(&self) -> f64 {
-        (self.square - dot(&self.gradient, &self.gradient) / self.examples) / self.examples
-    }
-}
-
-/// The examples' gradients at one θ, summed in groups.
-#[derive(Clone, Debug)]
-pub(crate) struct Probe {
-    groups: Vec<Sums>,
-    total: Sums,
-    centre: Vec<f64>,
-    /// The penalty's gradient, which every example shares.
-    penalty: Vec<f64>,
-    rows: Option<u64>,
-}
-
-impl Probe {
-    pub fn examples(&self) -> u64 {
-        self.total.examples as u64
-    }
-
-    pub fn covers_all_rows(&self) -> bool {
-        self.rows == Some(self.examples())
-    }
-
-    /// The mean of the examples' gradients, without the penalty.
-    pub fn data_gradient(&self) -> Vec<f64> {
-        self.total.mean().iter().zip(&self.centre).map(|(mean, centre)| mean + centre).collect()
-    }
-
-    fn gradient_from(&self, sums: &Sums) -> Vec<f64> {
-        let mut gradient = sums.mean();
-        add_scaled(&mut gradient, 1.0, &self.centre);
-        add_scaled(&mut gradient, 1.0, &self.penalty);
-        gradient
-    }
-
-    /// Unbiased estimates of ‖∇L‖² and σ².
-    pub fn estimates(&self) -> [f64; 2] {
-        self.estimates_from(&self.total)
-    }
-
-    fn estimates_from(&self, sums: &Sums) -> [f64; 2] {
-        // The scatter within a sample lacks the variance of the sample's own mean.
-        let ratio = Sampling::Subset.variance_ratio(sums.examples as u64, self.rows);
-        let (sigma2, gradient) = (sums.scatter() / (1.0 - ratio), self.gradient_from(sums));
-        [dot(&gradient, &gradient) - ratio * sigma2, sigma2]
-    }
-
-    /// Jackknife values that centre on the estimates, and whose spread gives their errors.
-    pub fn samples(&self) -> Vec<[f64; 2]> {
-        let (whole, count) = (self.estimates(), self.groups.len() as f64);
-        if self.covers_all_rows() {
-            return vec![whole; 2];
-        }
-        let without = |group: &Sums| {
-            let mut rest = self.total.clone();
-            rest.add(-1.0, group);
-            self.estimates_from(&rest)
-        };
-        let parts: Vec<[f64; 2]> = self.groups.iter().map(without).collect();
-        let means = [0, 1].map(|i| parts.iter().map(|part| part[i]).sum::<f64>() / count);
-        parts
-            .iter()
-            .map(|part| [0, 1].map(|i| whole[i] + (count - 1.0) * (means[i] - part[i])))
-            .collect()
-    }
-
-    /// Estimates of ∇LᵀH∇L and tr(HΣ) from the scatter of the groups' means; `forms` gives vᵀHv.
-    pub fn weighted_estimates(&self, forms: impl Fn(&[f64]) -> Vec<f64>) -> [f64; 2] {
-        let mean = self.total.mean();
-        let misses: Vec<f64> =
-            self.groups.iter().flat_map(|group| difference(&group.mean(), &mean)).collect();
-        let scatter: f64 = forms(&misses)
-            .iter()
-            .zip(&self.groups)
-            .map(|(form, group)| form * group.examples)
-            .sum();
-        let trace = scatter / (self.groups.len() as f64 - 1.0);
-        let ratio = Sampling::Subset.variance_ratio(self.examples(), self.rows);
-        [forms(&self.gradient_from(&self.total))[0] - ratio * trace, trace]
-    }
-}
-
-/// Batch gradients at one θ, gathered by independent units.
-#[derive(Clone, Debug)]
+/// Batch gradients at one θ, drawn by independent groups.
 pub(crate) struct BatchSpread {
     runs: Runs,
     batch: u64,
@@ -119,112 +25,111 @@ pub(crate) struct BatchSpread {
 
 impl BatchSpread {
     pub fn batches(&self) -> u64 {
-        self.runs.clock.step * self.runs.replicas() as u64
+        self.runs.clock.step * GROUPS as u64
     }
 
-    /// Draws at least `batches` more.
-    pub fn draw(&mut self, engine: &Engine, batches: u64) -> Result<()> {
-        let steps = batches.div_ceil(self.runs.replicas() as u64);
-        self.runs = engine.advance_by(&self.runs, Leg { lr: 0.0, batch: self.batch, steps })?;
-        Ok(())
-    }
-
-    /// The sample variance of the batch gradients.
-    pub fn variance(&self) -> Estimate {
+    /// Draws at least `batches` more, and gives the sample variance of all so far.
+    pub async fn draw(&mut self, engine: &Engine<'_>, batches: u64) -> Result<Estimate> {
+        let steps = batches.div_ceil(GROUPS as u64);
+        let (runs, sums, noise) = engine.tally(&self.runs, self.batch, steps).await?;
+        self.runs = runs;
         let (steps, batches) = (self.runs.clock.step as f64, self.batches() as f64);
-        let sums = self.runs.get(Plane::Velocity, 0);
-        let sums = sums.chunks(sums.len() / self.runs.replicas());
-        let mut mean = vec![0.0; self.runs.frame.kernel.dim];
+        let sums = sums.chunks(sums.len() / GROUPS);
+        let mut mean = vec![0.0; engine.objective.parameters()];
         sums.clone().for_each(|sum| add_scaled(&mut mean, 1.0 / batches, sum));
         let about_mean = |(sum, [_, square]): (&[f64], [f64; 2])| {
             (square - 2.0 * dot(sum, &mean)) / steps + dot(&mean, &mean)
         };
-        Estimate::of(&sums.zip(self.runs.noise_sums()).map(about_mean).collect::<Vec<_>>())
-            .times(batches / (batches - 1.0))
+        let variances: Vec<f64> = sums.zip(noise).map(about_mean).collect();
+        Ok(Estimate::of(&variances).times(batches / (batches - 1.0)))
     }
 }
 
+/// The points that a probe visits, and how its replicas divide them.
+struct Visit<'a> {
+    deltas: &'a Delta,
+    centres: &'a [f64],
+    groups: usize,
+    /// The rows of each group, if the groups of a point share one shuffle.
+    group_rows: u64,
+    sampler: Sampler,
+    stream: Stream,
+}
+
 impl Engine<'_> {
-    /// Probes each of the concatenated δ on about `examples` examples in about `groups` groups.
-    /// Stored data is always probed on all of its rows, because a few of them may carry most of σ².
-    pub fn probe(
+    /// Begins to compile the kernel of [`Self::probe`].
+    pub fn prepare_probe(&self) {
+        self.compile_steps(&self.probing_kernel(self.probe_sampler(), false), 1);
+    }
+
+    /// Probes each δ on about `examples` examples in about `groups` groups. Stored data is always
+    /// probed on all of its rows, because a few of them may carry most of σ².
+    pub async fn probe(
         &self,
-        deltas: &[f64],
+        deltas: &Delta,
         examples: u64,
         groups: usize,
         step: u64,
     ) -> Result<Vec<Probe>> {
-        let probes = self.probe_about(deltas, &vec![0.0; deltas.len()], examples, groups, step)?;
-        // When all gradients are alike their scatter cancels in f32, unless it is taken about their mean.
-        if probes
-            .iter()
-            .any(|probe| probe.total.square > 100.0 * probe.total.examples * probe.total.scatter())
-        {
-            return self.probe_about(
-                deltas,
-                &probes.iter().flat_map(Probe::data_gradient).collect::<Vec<_>>(),
-                examples,
-                groups,
-                step,
-            );
+        let zeros = vec![0.0; deltas.0.len()];
+        let probes = self.probe_about(deltas, &zeros, examples, groups, step).await?;
+        if !probes.iter().any(Probe::needs_centre) {
+            return Ok(probes);
         }
-        Ok(probes)
+        let means: Vec<f64> = probes.iter().flat_map(Probe::data_gradient).collect();
+        self.probe_about(deltas, &means, examples, groups, step).await
     }
 
     /// Probes one δ, in enough groups for errors where it takes a sample.
-    pub fn probe_at(&self, delta: &[f64], examples: u64) -> Result<Probe> {
-        let groups = if self.problem.is_stored() { 16 } else { 256 };
-        Ok(self.probe(delta, examples, groups, 0)?.remove(0))
+    pub async fn probe_at(&self, delta: &Delta, examples: u64) -> Result<Probe> {
+        let groups = if self.rows.is_some() { 16 } else { GROUPS };
+        Ok(self.probe(delta, examples, groups, 0).await?.remove(0))
     }
 
-    fn probe_about(
+    fn probe_sampler(&self) -> Sampler {
+        if self.rows.is_some() { Sampler::InOrder } else { Sampler::Subset }
+    }
+
+    async fn probe_about(
         &self,
-        deltas: &[f64],
+        deltas: &Delta,
         centres: &[f64],
         examples: u64,
         groups: usize,
         step: u64,
     ) -> Result<Vec<Probe>> {
-        let (dim, rows) = (self.problem.dim(), self.problem.examples());
-        let stored = self.problem.is_stored();
+        let (count, rows) = (self.objective.parameters(), self.objective.examples());
+        let stored = self.rows.is_some();
         let examples = rows.map_or(examples, |rows| if stored { rows } else { examples.min(rows) });
         // Stored groups a power of two apart would fight over the same few lines of a cache.
         let each = examples.div_ceil(groups as u64) | u64::from(stored);
         let groups = examples.div_ceil(each) as usize;
-        let sampler = if stored { Sampler::InOrder } else { Sampler::Subset };
-        let mut runs = self.start_probe([deltas, centres], groups, sampler, Stream::Probe(step))?;
         // A landscape draws once for a whole batch, so there each example is a step of its own.
-        let (batch, steps) = if rows.is_some() { (each, 1) } else { (1, each) };
-        if rows.is_some() {
-            (0..runs.replicas()).for_each(|unit| {
-                runs.share_shuffle(unit, unit / groups, (unit % groups) as u64 * each)
-            });
-        }
-        let runs = self.advance_by(&runs, Leg { lr: 0.0, batch, steps })?;
-        let velocities = runs.get(Plane::Velocity, 0);
-        let mut sums = velocities.chunks(dim).zip(runs.noise_sums()).enumerate().map(
-            |(unit, (mean, [scatter, norm2]))| Sums {
-                examples: rows.map_or(each, |rows| each.min(rows - (unit % groups) as u64 * each))
-                    as f64,
-                gradient: mean.iter().map(|mean| mean * batch as f64).collect(),
-                square: (scatter + norm2) * batch as f64,
-            },
-        );
-        let probe = |(delta, centre): (&[f64], &[f64])| {
-            let groups: Vec<Sums> = sums.by_ref().take(groups).collect();
-            let mut total = groups[0].clone();
-            groups[1..].iter().for_each(|group| total.add(1.0, group));
-            let penalty =
-                (0..dim).map(|j| self.problem.ridge[j] * (self.anchor[j] + delta[j])).collect();
-            Probe { groups, total, centre: centre.to_vec(), penalty, rows }
+        let (batch, steps, group_rows) =
+            if rows.is_some() { (each, 1, each) } else { (1, each, 0) };
+        let (sampler, stream) = (self.probe_sampler(), Stream::Probe(step));
+        let runs = self
+            .start_probe(Visit { deltas, centres, groups, group_rows, sampler, stream }, batch)
+            .await?;
+        let (_, gradients, noise) = self.tally(&runs, batch, steps).await?;
+        let sums = |(place, (mean, [scatter, norm2])): (usize, (&[f64], [f64; 2]))| Sums {
+            examples: rows.map_or(each, |rows| each.min(rows - (place % groups) as u64 * each))
+                as f64,
+            gradient: mean.iter().map(|mean| mean * batch as f64).collect(),
+            square: (scatter + norm2) * batch as f64,
         };
-        Ok(deltas.chunks(dim).zip(centres.chunks(dim)).map(probe).collect())
+        let mut sums = gradients.chunks(count).zip(noise).enumerate().map(sums);
+        let probe = |(theta, centre): (&[f64], &[f64])| {
+            let groups = sums.by_ref().take(groups).collect();
+            Probe::new(Theta(theta.to_vec()), groups, centre, &self.objective.ridge, rows)
+        };
+        Ok(self.anchor.theta(deltas).chunks(count).zip(centres.chunks(count)).map(probe).collect())
     }
 
     /// Prepares to draw independent batches at δ, whose gradients lie about `centre`.
-    pub fn batch_spread(
+    pub async fn batch_spread(
         &self,
-        delta: &[f64],
+        delta: &Delta,
         centre: &[f64],
         batch: u64,
         sampling: Sampling,
@@ -232,41 +137,71 @@ impl Engine<'_> {
         // One batch of an epoch is a uniform subset.
         let sampler =
             if sampling == Sampling::Replacement { Sampler::Replacement } else { Sampler::Subset };
-        Ok(BatchSpread {
-            runs: self.start_probe([delta, centre], 256, sampler, Stream::Variance(batch))?,
-            batch,
-        })
+        let stream = Stream::Variance(batch);
+        let visit = Visit {
+            deltas: delta,
+            centres: centre,
+            groups: GROUPS,
+            group_rows: 0,
+            sampler,
+            stream,
+        };
+        Ok(BatchSpread { runs: self.start_probe(visit, batch).await?, batch })
     }
 
-    fn start_probe(
+    /// A probe after more batches, with each replica's sum of gradients and its noise sums.
+    async fn tally(
         &self,
-        [deltas, centres]: [&[f64]; 2],
-        groups: usize,
-        sampler: Sampler,
-        stream: Stream,
-    ) -> Result<Runs> {
-        let dim = self.problem.dim();
+        runs: &Runs,
+        batch: u64,
+        steps: u64,
+    ) -> Result<(Runs, Vec<f64>, Vec<[f64; 2]>)> {
+        let runs = self.advance_by(runs, Leg { lr: 0.0, batch, steps })?;
+        let wanted = [Plane::Sum, Plane::Noise].map(|plane| (&runs.snapshot, plane));
+        let planes = self.read_planes(&runs, &wanted, 0..1, runs.replicas()).await?;
+        Ok((runs, planes[0].in_units(self.anchor.unit), planes[1].noise_sums(self.anchor.unit)))
+    }
+
+    fn probing_kernel(&self, sampler: Sampler, has_centre: bool) -> Kernel {
         // One shape for any points and batch, so that a job compiles one probe.
-        let batch = 1024;
-        let shape = super::JobShape { dim, replicas: 256, rates: 1, batch };
-        // A pass over stored rows has a kernel of its own anyway, which is faster without a centre.
-        let centre = sampler != Sampler::InOrder || centres.iter().any(|&value| value != 0.0);
-        let mut runs = self.start(Start {
-            replicas: deltas.len() / dim * groups,
-            rates: &[0.0],
-            batch,
-            sampler,
-            keeps: Keeps { velocity: true, mean: false, noise: true, centre },
-            varying: false,
-            momentum: 1.0,
-            stream,
-            layout: Some(super::Layout::choose(self.driver.gpu.adapter(), shape)),
-            limit: None,
-        })?;
-        runs.set(Plane::Delta, 0, |unit| &deltas[unit / groups * dim..][..dim]);
-        if centre {
-            runs.set(Plane::Centre, 0, |unit| &centres[unit / groups * dim..][..dim]);
+        let shape =
+            JobShape { dim: self.objective.width(), replicas: GROUPS, rates: 1, batch: 1024 };
+        let mut layout = Layout::choose(self.adapter(), shape);
+        if self.objective.examples().is_none() {
+            layout.examples = 1;
         }
-        Ok(runs)
+        // A pass over stored rows has a kernel of its own anyway, which is faster without a centre.
+        self.kernel(
+            Mode::Probe { centred: has_centre || sampler != Sampler::InOrder },
+            layout,
+            sampler,
+        )
+    }
+
+    async fn start_probe(&self, visit: Visit<'_>, batch: u64) -> Result<Runs> {
+        let Visit { deltas, centres, groups, group_rows, sampler, stream } = visit;
+        let kernel = self.probing_kernel(sampler, centres.iter().any(|&value| value != 0.0));
+        self.compile_steps(&kernel, batch);
+        self.driver.queue.pause().await;
+        let mut points = Vec::new();
+        for (delta, centre) in deltas.0.chunks(kernel.dim).zip(centres.chunks(kernel.dim)) {
+            for vector in [delta, centre] {
+                points.extend(vector.iter().map(|value| (value / self.anchor.unit) as f32));
+                points.resize(points.len().next_multiple_of(4), 0.0);
+            }
+        }
+        let replicas = deltas.0.len() / kernel.dim * groups;
+        let (groups, group_rows) = (groups as u32, group_rows as u32);
+        let set = RunSet {
+            kernel,
+            replicas,
+            rates: vec![0.0],
+            field: 1,
+            chunks: self.chunks(&kernel, replicas, 1),
+            dispatch: Dispatch { groups, group_rows, ..self.dispatch(stream, self.rows) },
+            coordinates: self.coordinates(&kernel, &self.anchor.curvature, &self.anchor.theta)?,
+            points: Some(self.driver.gpu().upload("points", &points)?),
+        };
+        self.upload(Rc::new(set), &SavedRuns::at_rest(vec![0], Vec::new(), self.anchor.unit))
     }
 }

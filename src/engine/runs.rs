@@ -1,11 +1,20 @@
-//! The state of a set of runs: plain data, laid out as `run.wgsl` reads it.
+//! Runs on the device. A [`Runs`] is a handle to one snapshot of them, which never changes: advancing
+//! gives new snapshots, so a caller may go on from any that it still holds.
 
-use serde::{Deserialize, Serialize};
+use std::ops::Range;
+use std::rc::Rc;
 
-use super::kernel::Kernel;
+use super::bindings::Dispatch;
+use super::clock::{Clock, TailBlock};
+use super::driver::Span;
+use super::kernel::{Kernel, Mode};
+use super::layout::Layout;
+
+/// The step of a crossing that has not happened.
+pub(super) const NEVER: u32 = u32::MAX;
 
 /// Which random numbers a set of runs draws.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Stream {
     Training,
     /// A probe at this step.
@@ -14,6 +23,8 @@ pub(crate) enum Stream {
     Variance(u64),
     /// One of several ensembles that must be independent.
     Ensemble(u64),
+    /// The rows that estimate a loss.
+    Evaluation,
 }
 
 impl Stream {
@@ -23,226 +34,176 @@ impl Stream {
             Self::Probe(step) => (2, step),
             Self::Variance(batch) => (3, batch),
             Self::Ensemble(index) => (4, index),
+            Self::Evaluation => (5, 0),
         };
         [seed as u32, (seed >> 32) as u32, purpose, index as u32]
     }
 }
 
-/// How far the runs have come. They all move together.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Clock {
-    pub step: u64,
-    pub examples: u64,
-    pub(super) epoch: u64,
-    /// Rows of this epoch already used.
-    pub(super) position: u64,
-    /// Iterates in the running mean.
-    pub averaged: u64,
-}
-
+/// One thing that a snapshot holds of every run, by rate and then by replica.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Plane {
+pub(super) enum Plane {
     Delta,
-    Velocity,
+    /// One of the optimizer's vectors.
+    Memory(usize),
     Mean,
-    Centre,
+    /// A probe's sum of gradients.
+    Sum,
+    /// These two have a quad for each feature lane.
+    Crossed,
+    Noise,
 }
 
-/// Everything about a set of runs but their numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Frame {
+/// What stays the same for a set of runs: `replicas` independent ones at each of several rates.
+/// The runs of one replica share their batches.
+pub(super) struct RunSet {
     pub kernel: Kernel,
     pub replicas: usize,
-    pub rates: usize,
-    pub stream: Stream,
-    pub momentum: f64,
-    /// The size Σ curvature·δ² whose first crossing each run remembers.
-    pub limit: f64,
-    /// What one of the device's numbers is worth in the problem's units: a power of two.
-    pub unit: f64,
+    /// What multiplies the schedule's learning rate.
+    pub rates: Vec<f32>,
+    /// The number of rates that its kernels are laid out for.
+    pub field: usize,
+    /// This process's replicas, in as many pieces as they need buffers. Packed ones count as one.
+    pub chunks: Vec<Range<usize>>,
+    /// What all of its dispatches have in common.
+    pub dispatch: Dispatch,
+    pub coordinates: wgpu::Buffer,
+    /// Where a probe's points are.
+    pub points: Option<wgpu::Buffer>,
 }
 
-/// `replicas` independent runs at each of several learning rates. Runs of one replica share batches.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Where one snapshot is: a buffer for each chunk, and its place among the snapshots in those.
+#[derive(Clone)]
+pub(super) struct Snapshot {
+    pub buffers: Rc<[wgpu::Buffer]>,
+    pub place: usize,
+}
+
+#[derive(Clone)]
 pub(crate) struct Runs {
-    pub(super) frame: Frame,
+    pub(super) set: Rc<RunSet>,
     pub clock: Clock,
-    pub(super) words: Vec<u32>,
+    pub(super) snapshot: Snapshot,
+    /// Their snapshots share this one's buffers.
+    pub(super) tail: Vec<TailBlock<Snapshot>>,
+    /// The set's rates that are still running.
+    pub(super) live: Rc<[usize]>,
+    /// Whether the noise sums count as 0 from here on.
+    pub(super) forgets_noise: bool,
+    /// Whether it is known to be complete, even if the job has been cancelled since.
+    pub(super) is_settled: bool,
 }
 
-impl Frame {
-    /// Replicas, after packing.
-    fn slots(&self) -> usize {
+impl Kernel {
+    /// A snapshot's planes, in their order.
+    pub(super) fn planes(&self) -> Vec<Plane> {
+        match self.mode {
+            Mode::Train(mode) => [Plane::Crossed, Plane::Delta]
+                .into_iter()
+                .chain((0..mode.memory).map(Plane::Memory))
+                .chain(mode.average.then_some(Plane::Mean))
+                .chain(mode.noise.then_some(Plane::Noise))
+                .collect(),
+            Mode::Probe { .. } => vec![Plane::Sum, Plane::Noise],
+            Mode::Evaluate(_) | Mode::ReadRows => Vec::new(),
+        }
+    }
+
+    /// The quads that one run has in `plane`.
+    pub(super) fn run_quads(&self, plane: Plane) -> usize {
+        match plane {
+            Plane::Crossed | Plane::Noise => self.layout.features as usize,
+            Plane::Delta | Plane::Memory(_) | Plane::Mean | Plane::Sum => self.quads(),
+        }
+    }
+
+    /// The quads that one run has in the planes before `plane` or, without one, in all.
+    pub(super) fn quads_before(&self, plane: Option<Plane>) -> usize {
+        let before = self.planes().into_iter().take_while(|&other| Some(other) != plane);
+        before.map(|plane| self.run_quads(plane)).sum()
+    }
+}
+
+impl RunSet {
+    /// Replicas after packing, in all processes.
+    pub fn packs(&self) -> usize {
         self.replicas.div_ceil(self.kernel.packed)
     }
 
-    fn unit_rates(&self) -> usize {
-        self.kernel.layout.rates as usize
+    /// Where a plane starts in a snapshot of `chunk` or, without a plane, where the snapshot ends.
+    pub fn plane_start(&self, chunk: &Range<usize>, plane: Option<Plane>) -> usize {
+        self.kernel.quads_before(plane) * self.rates.len() * chunk.len()
     }
 
-    pub fn units(&self) -> usize {
-        self.slots() * self.rates.div_ceil(self.unit_rates())
+    /// Where a plane of the snapshot at `place` starts in its buffer, in quads.
+    pub fn plane_at(&self, chunk: &Range<usize>, place: usize, plane: Plane) -> usize {
+        place * self.plane_start(chunk, None) + self.plane_start(chunk, Some(plane))
     }
 
-    fn lanes(&self) -> usize {
-        self.kernel.layout.features as usize
-    }
-
-    /// Where the plane with `before` planes in front of it would start, in words.
-    fn plane_offset(&self, before: usize) -> usize {
-        let keeps = self.kernel.keeps;
-        let planes = [true, keeps.velocity, keeps.mean, keeps.centre][..before]
-            .iter()
-            .filter(|&&kept| kept)
-            .count();
-        4 * (1 + 2 * self.lanes() + planes * self.kernel.plane_quads())
-    }
-
-    fn record_words(&self) -> usize {
-        self.plane_offset(4)
-    }
-
-    pub fn unit_words(&self) -> usize {
-        self.unit_rates() * self.record_words()
-    }
-
-    /// Finds the records of one rate, by slot.
-    fn records(&self, rate: usize) -> impl Fn(usize) -> usize + use<> {
-        let (unit_words, group) = (self.unit_words(), rate / self.unit_rates());
-        let first =
-            group * self.slots() * unit_words + rate % self.unit_rates() * self.record_words();
-        move |slot| first + slot * unit_words
-    }
-
-    /// Finds one rate's values in `plane`, by replica.
-    fn values(
-        &self,
-        plane: Plane,
-        rate: usize,
-    ) -> impl Fn(usize) -> std::ops::Range<usize> + use<> {
-        let (record, offset) = (self.records(rate), self.plane_offset(plane as usize));
-        let (dim, packing) = (self.kernel.dim, self.kernel.packed.ilog2());
-        move |replica| {
-            let first =
-                record(replica >> packing) + offset + (replica & ((1 << packing) - 1)) * dim;
-            first..first + dim
+    /// The whole of a snapshot, for the chunk at `index`.
+    pub fn span(&self, snapshot: &Snapshot, index: usize) -> Span {
+        let bytes = 16 * self.plane_start(&self.chunks[index], None) as u64;
+        Span {
+            buffer: snapshot.buffers[index].clone(),
+            start: snapshot.place as u64 * bytes,
+            bytes,
         }
     }
 }
 
 impl Runs {
-    /// Runs at δ = 0 and at rest.
-    pub(super) fn new(frame: Frame, rates: &[f64]) -> Self {
-        let mut words = vec![0; frame.units() * frame.unit_words()];
-        for rate in 0..rates.len().next_multiple_of(frame.unit_rates()) {
-            let (record, lr) = (frame.records(rate), rates.get(rate).map_or(0.0, |&lr| lr as f32));
-            for slot in 0..frame.slots() {
-                let record = &mut words[record(slot)..];
-                (record[0], record[2]) = (slot as u32, lr.to_bits());
-                record[4..4 + 4 * frame.lanes()].fill(u32::MAX);
-            }
-        }
-        Self { frame, clock: Clock::default(), words }
-    }
-
     pub fn replicas(&self) -> usize {
-        self.frame.replicas
+        self.set.replicas
     }
 
+    /// The rates that are still running. Other methods number those from 0.
     pub fn rates(&self) -> usize {
-        self.frame.rates
+        self.live.len()
     }
 
-    pub fn layout(&self) -> super::Layout {
-        self.frame.kernel.layout
+    pub fn layout(&self) -> Layout {
+        self.set.kernel.layout
     }
 
-    pub fn bytes(&self) -> usize {
-        4 * self.words.len()
-    }
-
-    /// Makes `replica` read another replica's shuffle, from `position` on.
-    pub(super) fn share_shuffle(&mut self, replica: usize, shuffle: usize, position: u64) {
-        let record = self.frame.records(0)(replica);
-        self.words[record..record + 2].copy_from_slice(&[shuffle as u32, position as u32]);
-    }
-
-    /// Gives each replica of `rate` its vector in `plane`.
-    pub fn set<'a>(&mut self, plane: Plane, rate: usize, vector: impl Fn(usize) -> &'a [f64]) {
-        let (values, per_unit) = (self.frame.values(plane, rate), 1.0 / self.frame.unit);
-        for replica in 0..self.frame.replicas {
-            let words = self.words[values(replica)].iter_mut();
-            words
-                .zip(vector(replica))
-                .for_each(|(word, value)| *word = ((value * per_unit) as f32).to_bits());
-        }
-    }
-
-    /// The vectors in `plane` of every replica of `rate`, one after another.
-    pub fn get(&self, plane: Plane, rate: usize) -> Vec<f64> {
-        let values = self.frame.values(plane, rate);
-        let mut all = Vec::with_capacity(self.frame.replicas * self.frame.kernel.dim);
-        for replica in 0..self.frame.replicas {
-            all.extend(
-                self.words[values(replica)]
-                    .iter()
-                    .map(|&word| f64::from(f32::from_bits(word)) * self.frame.unit),
-            );
-        }
-        all
-    }
-
-    /// For each replica of `rate`, the step at which it first passed the limit.
-    pub fn crossings(&self, rate: usize) -> impl Iterator<Item = Option<u64>> {
-        let (record, Kernel { dim, packed, .. }) = (self.frame.records(rate), self.frame.kernel);
-        (0..self.frame.replicas).map(move |replica| {
-            let quads =
-                self.words[record(replica / packed) + 4..][..4 * self.frame.lanes()].chunks(4);
-            let own = if packed > 1 {
-                replica % packed * dim..(replica % packed + 1) * dim
-            } else {
-                0..1
-            };
-            let first = quads.flat_map(|quad| &quad[own.clone()]).min().copied();
-            first.filter(|&step| step != u32::MAX).map(u64::from)
-        })
-    }
-
-    /// For each replica of the first rate, the sums over steps of mean‖gᵢ‖² − ‖ĝ‖² and of ‖ĝ‖².
-    pub fn noise_sums(&self) -> impl Iterator<Item = [f64; 2]> {
-        self.noise_ranges().map(|range| {
-            let total = |part: usize| {
-                self.words[range.clone()]
-                    .chunks(4)
-                    .map(|quad| f64::from(f32::from_bits(quad[part])))
-                    .sum::<f64>()
-            };
-            [0, 1].map(|part| total(part) * self.frame.unit.powi(2))
-        })
-    }
-
-    pub fn clear_noise_sums(&mut self) {
-        self.noise_ranges().for_each(|range| self.words[range].fill(0));
-    }
-
-    fn noise_ranges(&self) -> impl Iterator<Item = std::ops::Range<usize>> + use<> {
-        let (record, lanes) = (self.frame.records(0), self.frame.lanes());
-        (0..self.frame.replicas).map(move |replica| {
-            record(replica) + 4 * (1 + lanes)..record(replica) + 4 * (1 + 2 * lanes)
-        })
-    }
-
-    /// Keeps only the rates at these indices, so that the others stop costing time.
+    /// Keeps only the rates with these numbers, so that the others stop costing time.
     pub fn retain_rates(&mut self, kept: &[usize]) {
-        let mut fewer =
-            Self::new(Frame { rates: kept.len(), ..self.frame }, &vec![0.0; kept.len()]);
-        let words = self.frame.record_words();
-        for (rate, &old_rate) in kept.iter().enumerate() {
-            let (to, from) = (fewer.frame.records(rate), self.frame.records(old_rate));
-            (0..self.frame.slots()).for_each(|slot| {
-                fewer.words[to(slot)..][..words].copy_from_slice(&self.words[from(slot)..][..words])
-            });
+        self.live = kept.iter().map(|&rate| self.live[rate]).collect();
+    }
+
+    /// Starts the noise sums again from 0.
+    pub fn forget_noise(&mut self) {
+        self.forgets_noise = true;
+    }
+
+    /// Lets these runs be read after the job is cancelled. Something of theirs, or of later ones, must
+    /// have been read before.
+    pub fn settled(&self) -> Self {
+        Self { is_settled: true, ..self.clone() }
+    }
+
+    /// The bytes of one snapshot, in all processes.
+    pub(super) fn bytes(&self) -> usize {
+        16 * self.set.plane_start(&(0..self.set.packs()), None)
+    }
+
+    pub(super) fn averages(&self) -> bool {
+        self.set.kernel.training().is_some_and(|mode| mode.average)
+    }
+
+    /// Each live rate's factor and place, with which a shader's `table` starts.
+    pub(super) fn rate_table(&self) -> Vec<u32> {
+        self.live.iter().flat_map(|&rate| [self.set.rates[rate].to_bits(), rate as u32]).collect()
+    }
+
+    /// What a run offers as its answer, as a weighted sum of planes: its last δ, or its tail average.
+    pub(super) fn answer_terms(&self) -> Vec<(&Snapshot, Plane, f64)> {
+        if !self.averages() || self.clock.step == 0 {
+            return vec![(&self.snapshot, Plane::Delta, 1.0)];
         }
-        *self = Self { clock: self.clock, ..fewer };
+        let ended = self.tail.iter().map(|block| (&block.means, block.steps));
+        let blocks =
+            ended.chain([(&self.snapshot, self.clock.averaged)]).filter(|block| block.1 > 0);
+        let all: u64 = blocks.clone().map(|block| block.1).sum();
+        blocks.map(|(means, steps)| (means, Plane::Mean, steps as f64 / all as f64)).collect()
     }
 }

@@ -2,13 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::driver::Driver;
 use super::kernel::{Feed, row_quads};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::numeric::dot;
-use crate::problem::Loss;
+use crate::objective::{Anchor, Loss};
 
 const TEXEL: wgpu::TextureFormat = wgpu::TextureFormat::Rgba32Float;
 const MAX_SHARDS: usize = 8;
@@ -32,19 +31,12 @@ impl Storage {
     }
 }
 
-/// What the device's rows are made from.
-pub(super) struct Upload<'a> {
-    pub rows: &'a Dataset,
-    pub loss: Loss,
-    pub anchor: &'a [f64],
-    pub unit: f64,
-}
-
-pub(super) struct StoredRows {
-    pub feed: Feed,
-    pub shard_rows: usize,
-    pub layout: wgpu::BindGroupLayout,
-    pub bound: wgpu::BindGroup,
+#[derive(Debug)]
+pub(crate) struct StoredRows {
+    pub(super) feed: Feed,
+    pub(super) count: usize,
+    pub(super) shard_rows: usize,
+    pub(super) bound: wgpu::BindGroup,
 }
 
 enum Shard {
@@ -52,49 +44,79 @@ enum Shard {
     Texture(wgpu::TextureView),
 }
 
+/// Writes a row's numbers to its second argument, and gives what multiplies them and its offset.
+type Fill<'a> = dyn Fn(usize, &mut [f64]) -> (f64, f64) + Sync + 'a;
+
+/// What the device's rows are made from.
+struct Upload<'a> {
+    count: usize,
+    width: usize,
+    fill: &'a Fill<'a>,
+}
+
+impl StoredRows {
+    pub fn of_dataset(
+        gpu: &Gpu,
+        storage: Storage,
+        rows: &Dataset,
+        loss: Loss,
+        anchor: &Anchor,
+    ) -> Result<Self> {
+        let fill = |row, x: &mut [f64]| {
+            let y = rows.fill(row, x);
+            let (factor, offset) = loss.rule().device_row(dot(x, &anchor.theta), y);
+            (factor, offset / anchor.unit)
+        };
+        Upload { count: rows.len(), width: rows.width(), fill: &fill }.to(gpu, storage)
+    }
+
+    /// Concatenated rows with offsets of 0.
+    pub fn of_matrix(gpu: &Gpu, storage: Storage, cells: &[f64], width: usize) -> Result<Self> {
+        let fill = |row: usize, x: &mut [f64]| {
+            x.copy_from_slice(&cells[row * width..][..width]);
+            (1.0, 0.0)
+        };
+        Upload { count: cells.len() / width, width, fill: &fill }.to(gpu, storage)
+    }
+}
+
 impl Upload<'_> {
-    /// Each row's features and then its offset, as `loss.wgsl` takes them. Rows past the end are 0.
+    /// Each row's features and then its offset. Rows past the end are 0.
     fn encode(&self, rows: std::ops::Range<usize>, row_quads: usize) -> Vec<f32> {
-        let (dim, stride) = (self.rows.dim(), 4 * row_quads);
+        let stride = 4 * row_quads;
         let mut floats = vec![0.0; rows.len() * stride];
         let real = floats
             .par_chunks_mut(stride)
-            .zip(rows.start..rows.end.min(self.rows.len()))
+            .zip(rows.start..rows.end.min(self.count))
             .with_min_len(256);
         real.for_each_init(
-            || vec![0.0; dim],
+            || vec![0.0; self.width],
             |x, (out, row)| {
-                let y = self.rows.fill(row, x);
-                let margin = dot(x, self.anchor);
-                let (sign, offset) = if self.loss == Loss::Logistic {
-                    (y.signum(), y.signum() * margin)
-                } else {
-                    (1.0, (margin - y) / self.unit)
-                };
-                out.iter_mut().zip(x.iter()).for_each(|(out, x)| *out = (sign * x) as f32);
-                out[dim] = offset as f32;
+                let (factor, offset) = (self.fill)(row, x);
+                out.iter_mut().zip(x.iter()).for_each(|(out, x)| *out = (factor * x) as f32);
+                out[self.width] = offset as f32;
             },
         );
         floats
     }
 
-    pub fn to(&self, driver: &Driver, storage: Storage) -> Result<StoredRows> {
-        let row_quads = row_quads(self.rows.dim(), storage.textures);
-        let (gpu, row_bytes) = (&driver.gpu, 16 * row_quads);
+    fn to(&self, gpu: &Gpu, storage: Storage) -> Result<StoredRows> {
+        let row_quads = row_quads(self.width, storage.textures);
+        let row_bytes = 16 * row_quads;
         let side = gpu.device.limits().max_texture_dimension_2d as usize;
         // A texture's line holds whole rows; in a buffer, a line is one row. Drivers pad lines.
         let room = (storage.shard_bytes as usize / row_bytes).max(1);
         let line_rows = if storage.textures {
-            1 << (side / row_quads).min(room).min(self.rows.len()).max(1).ilog2()
+            1 << (side / row_quads).min(room).min(self.count).max(1).ilog2()
         } else {
             1
         };
         let shard_lines =
             if storage.textures { (room / line_rows / 4 * 4).clamp(1, side) } else { room };
-        let lines = self.rows.len().div_ceil(line_rows);
+        let lines = self.count.div_ceil(line_rows);
         if lines > MAX_SHARDS * shard_lines {
             let (needed, most) = (
-                (self.rows.len() * row_bytes) as f64 / 1e9,
+                (self.count * row_bytes) as f64 / 1e9,
                 (MAX_SHARDS * shard_lines * line_rows * row_bytes) as f64 / 1e9,
             );
             return Err(Error::Input(format!(
@@ -106,7 +128,6 @@ impl Upload<'_> {
             let shard = Shard::new(gpu, storage.textures, line_bytes, lines);
             let piece = (UPLOAD_BYTES / line_bytes).max(1);
             for line in (0..lines).step_by(piece) {
-                driver.check_cancel()?;
                 gpu.check()?;
                 let floats = self.encode(
                     (first_line + line) * line_rows
@@ -126,8 +147,8 @@ impl Upload<'_> {
         } else {
             Feed::Buffers { shards: count }
         };
-        let (layout, bound) = bind(gpu, &shards);
-        Ok(StoredRows { feed, shard_rows: shard_lines * line_rows, layout, bound })
+        let (shard_rows, bound) = (shard_lines * line_rows, bind(gpu, feed, &shards));
+        Ok(StoredRows { feed, count: self.count, shard_rows, bound })
     }
 }
 
@@ -179,27 +200,10 @@ impl Shard {
         }
     }
 
-    fn binding(&self) -> (wgpu::BindingType, wgpu::BindingResource<'_>) {
+    fn resource(&self) -> wgpu::BindingResource<'_> {
         match self {
-            Self::Buffer(buffer) => {
-                let ty = wgpu::BufferBindingType::Storage { read_only: true };
-                (
-                    wgpu::BindingType::Buffer {
-                        ty,
-                        has_dynamic_offset: false,
-                        min_binding_size: None,
-                    },
-                    buffer.as_entire_binding(),
-                )
-            }
-            Self::Texture(view) => {
-                let (access, view_dimension) =
-                    (wgpu::StorageTextureAccess::ReadOnly, wgpu::TextureViewDimension::D2);
-                (
-                    wgpu::BindingType::StorageTexture { access, format: TEXEL, view_dimension },
-                    wgpu::BindingResource::TextureView(view),
-                )
-            }
+            Self::Buffer(buffer) => buffer.as_entire_binding(),
+            Self::Texture(view) => wgpu::BindingResource::TextureView(view),
         }
     }
 }
@@ -208,29 +212,36 @@ fn extent(line_bytes: usize, lines: usize) -> wgpu::Extent3d {
     wgpu::Extent3d { width: line_bytes as u32 / 16, height: lines as u32, depth_or_array_layers: 1 }
 }
 
+/// The bindings of a feed's rows, if they are stored.
+pub(super) fn layout(gpu: &Gpu, feed: Feed) -> Option<wgpu::BindGroupLayout> {
+    let ty = match feed {
+        Feed::Buffers { .. } => wgpu::BindingType::Buffer {
+            ty: wgpu::BufferBindingType::Storage { read_only: true },
+            has_dynamic_offset: false,
+            min_binding_size: None,
+        },
+        Feed::Textures { .. } => wgpu::BindingType::StorageTexture {
+            access: wgpu::StorageTextureAccess::ReadOnly,
+            format: TEXEL,
+            view_dimension: wgpu::TextureViewDimension::D2,
+        },
+        Feed::Generated | Feed::Injected(_) | Feed::Nothing => return None,
+    };
+    let visibility = wgpu::ShaderStages::COMPUTE;
+    let entry = |binding| wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None };
+    let entries: Vec<_> = (0..MAX_SHARDS as u32).map(entry).collect();
+    let descriptor = wgpu::BindGroupLayoutDescriptor { label: Some("rows"), entries: &entries };
+    Some(gpu.device.create_bind_group_layout(&descriptor))
+}
+
 /// Bindings that the data does not need repeat its shards.
-fn bind(gpu: &Gpu, shards: &[Shard]) -> (wgpu::BindGroupLayout, wgpu::BindGroup) {
-    let entries = (0..MAX_SHARDS as u32).zip(shards.iter().cycle()).map(|(binding, shard)| {
-        let (ty, resource) = shard.binding();
-        (
-            wgpu::BindGroupLayoutEntry {
-                binding,
-                visibility: wgpu::ShaderStages::COMPUTE,
-                ty,
-                count: None,
-            },
-            wgpu::BindGroupEntry { binding, resource },
-        )
-    });
-    let (kinds, resources): (Vec<_>, Vec<_>) = entries.unzip();
-    let layout = gpu.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+fn bind(gpu: &Gpu, feed: Feed, shards: &[Shard]) -> wgpu::BindGroup {
+    let resources = (0..MAX_SHARDS as u32).zip(shards.iter().map(Shard::resource).cycle());
+    let entries: Vec<_> =
+        resources.map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+    gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
         label: Some("rows"),
-        entries: &kinds,
-    });
-    let bound = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
-        label: Some("rows"),
-        layout: &layout,
-        entries: &resources,
-    });
-    (layout, bound)
+        layout: &layout(gpu, feed).expect("the feed is of stored rows"),
+        entries: &entries,
+    })
 }

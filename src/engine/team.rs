@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use crate::error::{Error, Result};
+use bytemuck::Pod;
+use rayon::prelude::*;
 
-/// The processes that run one job together. Each runs all of it but the device's work, of which it
-/// takes a share, so all of them see the same results and make the same decisions.
+/// The processes that run one job together. Each takes a share of the runs and of the predictions,
+/// and hears the others' results, so all of them see the same results and make the same decisions.
 pub trait Team {
     /// This process's place, from 0.
     fn rank(&self) -> usize;
@@ -17,8 +18,9 @@ pub trait Team {
     fn exchange(&self, bytes: &[u8]) -> Vec<Vec<u8>>;
 }
 
-/// A single process.
-pub(crate) struct Alone;
+/// A single process: the team of a job that is given no other.
+#[derive(Clone, Copy, Debug)]
+pub struct Alone;
 
 impl Team for Alone {
     fn rank(&self) -> usize {
@@ -38,47 +40,56 @@ impl Team for Alone {
     }
 }
 
+impl<T: Team + ?Sized> Team for &T {
+    fn rank(&self) -> usize {
+        T::rank(self)
+    }
+
+    fn local_rank(&self) -> usize {
+        T::local_rank(self)
+    }
+
+    fn size(&self) -> usize {
+        T::size(self)
+    }
+
+    fn exchange(&self, bytes: &[u8]) -> Vec<Vec<u8>> {
+        T::exchange(self, bytes)
+    }
+}
+
 impl dyn Team + '_ {
     /// Rank 0's bytes, for what differs between processes, such as a timing.
     pub(crate) fn agree(&self, bytes: &[u8]) -> Vec<u8> {
         self.exchange(if self.rank() == 0 { bytes } else { &[] }).swap_remove(0)
     }
 
-    /// Divides `count` items in steps of `grain`. `work` gives `outputs` lists, each with equally
-    /// many words for each of its items; the result has those lists for all items, in order.
-    pub(super) fn divide(
-        &self,
-        count: usize,
-        grain: usize,
-        work: impl FnOnce(Range<usize>) -> Result<Vec<Vec<u32>>>,
-    ) -> Result<Vec<Vec<u32>>> {
-        if self.size() == 1 {
-            return work(0..count);
-        }
+    /// This process's share of `count` items, which are divided in steps of `grain`.
+    pub(super) fn share(&self, count: usize, grain: usize) -> Range<usize> {
         let edge = |rank: usize| {
             (count.div_ceil(grain) * rank).div_ceil(self.size()).saturating_mul(grain).min(count)
         };
-        let mine = match work(edge(self.rank())..edge(self.rank() + 1)) {
-            Err(Error::Interrupted) => None,
-            other => Some(other?),
-        };
-        // A leading word says that this process was not interrupted, so that all stop in the same round.
-        let words: Vec<u32> = mine
-            .iter()
-            .flat_map(|lists| [&[1][..]].into_iter().chain(lists.iter().map(Vec::as_slice)))
-            .collect::<Vec<_>>()
-            .concat();
-        let shares = self.exchange(bytemuck::cast_slice(&words));
-        let (outputs, bytes) =
-            (mine.ok_or(Error::Interrupted)?.len(), shares.iter().map(Vec::len).sum::<usize>());
-        let mut all: Vec<Vec<u32>> =
-            (0..outputs).map(|_| Vec::with_capacity(bytes / 4 / outputs)).collect();
-        for share in &shares {
-            let (words, _) = share.get(4..).ok_or(Error::Interrupted)?.as_chunks();
-            for (list, part) in all.iter_mut().zip(words.chunks((words.len() / outputs).max(1))) {
-                list.extend(part.iter().copied().map(u32::from_ne_bytes));
-            }
+        edge(self.rank())..edge(self.rank() + 1)
+    }
+
+    /// Every process's values, in rank order; `None` if any of them had none to give.
+    pub(super) fn gather<T: Pod>(&self, values: Option<Vec<T>>) -> Option<Vec<Vec<T>>> {
+        if self.size() == 1 {
+            return values.map(|values| vec![values]);
         }
-        Ok(all)
+        // A leading byte tells no values from none at all.
+        let bytes = values.map(|values| [&[1], bytemuck::cast_slice(&values)].concat());
+        let shares = self.exchange(&bytes.unwrap_or_default());
+        shares.iter().map(|share| Some(bytemuck::pod_collect_to_vec(share.get(1..)?))).collect()
+    }
+
+    /// What `work` gives for each item, concatenated. Processes and their threads divide the items.
+    pub(crate) fn divide<I: Sync, T: Pod + Send>(
+        &self,
+        items: &[I],
+        work: impl Fn(&I) -> Vec<T> + Sync,
+    ) -> Vec<T> {
+        let mine = items[self.share(items.len(), 1)].par_iter().flat_map_iter(&work).collect();
+        self.gather(Some(mine)).unwrap_or_default().concat()
     }
 }

@@ -1,200 +1,174 @@
 //! Runs with their scheduler. Every experiment that trains advances one of these, a round at a time.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::lab::Lab;
+use super::context::Context;
 use super::plan::Plan;
-use super::tail::{Tail, block_end};
-use crate::engine::{Clock, Plane, Runs, Start};
+use crate::engine::{Clock, Runs, SavedRuns, Start};
 use crate::error::{Error, Result};
 use crate::schedule::{Gains, Leg};
 use crate::steering::{Decision, Steering};
 
-/// Bounds on one round, which is the most that an interruption loses.
+/// The most legs of one round.
 const ROUND_LEGS: usize = 1 << 16;
-const ROUND_BYTES: usize = 1 << 26;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The runs at one step. It is a cheap handle, and stays valid when they advance.
+#[derive(Clone)]
 pub(super) struct Ensemble {
     pub runs: Runs,
     steering: Option<Steering>,
-    tail: Option<Tail>,
-}
-
-/// The runs at one step.
-pub(super) struct View<'a> {
-    pub runs: &'a Runs,
-    tail: Option<&'a Tail>,
-    /// The rate and batch size that the next step takes.
-    pub next: Leg,
+    /// What the adaptive scheduler did at this step.
     pub decision: Option<Decision>,
 }
 
-/// What a visitor wants after seeing a view.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Next {
-    Continue,
-    /// End the round here.
-    Stop,
-    /// End the round at the view before this one.
-    Rewind,
+/// An unfinished part, as the journal keeps it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Underway<N> {
+    pub runs: SavedRuns,
+    pub steering: Option<Steering>,
+    pub notes: N,
 }
 
-impl View<'_> {
-    pub fn step(&self) -> u64 {
-        self.runs.clock.step
-    }
+pub(super) enum Ending<N, R> {
+    Done(R),
+    /// With the runs, which can still be read, and the notes.
+    Interrupted(Box<Ensemble>, N),
+}
 
-    /// What each replica of `rate` offers as its answer: its last δ, or its tail average.
-    pub fn answers(&self, rate: usize) -> Vec<f64> {
-        self.tail
-            .map_or_else(|| self.runs.get(Plane::Delta, rate), |tail| tail.average(self.runs, rate))
-    }
-
-    /// The first step at which any replica of `rate` passed the limit.
-    pub fn diverged_at(&self, rate: usize) -> Option<u64> {
-        self.runs.crossings(rate).flatten().min()
+impl<N, R> Ending<N, R> {
+    pub fn done(self) -> Result<R> {
+        if let Self::Done(result) = self { Ok(result) } else { Err(Error::Interrupted) }
     }
 }
 
 impl Ensemble {
-    pub fn new(lab: &Lab, plan: &Plan, start: Start) -> Result<Self> {
-        // Where several rates share a step, another kernel saves less than compiling it costs.
-        let varying = start.rates.len() == 1 && plan.schedule.varies_often();
-        Ok(Self {
-            runs: lab.engine.start(Start { varying, ..start })?,
-            steering: plan.schedule.is_adaptive().then(Steering::new),
-            tail: plan.average.then(Tail::default),
-        })
+    /// Starts runs or resumes them, and calls `round` on them and the caller's `notes` until it gives a
+    /// result. A round must change neither until it has read something of the runs that it goes on
+    /// from, and must then not fail, so that an interrupted one can be done again.
+    pub async fn rounds<N: Serialize + DeserializeOwned, R: Serialize + DeserializeOwned>(
+        context: &Context<'_>,
+        plan: &Plan<'_>,
+        start: Start<'_>,
+        notes: N,
+        mut round: impl AsyncFnMut(&mut Self, &mut N) -> Result<Option<R>>,
+    ) -> Result<Ending<N, R>> {
+        let (journal, key, engine) = (context.journal(), &context.key, plan.setup.engine);
+        if let Some(result) = journal.result(key)? {
+            return Ok(Ending::Done(result));
+        }
+        if context.is_interrupted() {
+            return Err(Error::Interrupted);
+        }
+        let (runs, steering, mut notes) = match journal.state(key)? {
+            Some(Underway { runs, steering, notes }) => {
+                (engine.restore(start, &runs)?, steering, notes)
+            }
+            None => (engine.start(start)?, plan.schedule.is_adaptive().then(Steering::new), notes),
+        };
+        if plan.has_target {
+            plan.setup.evaluator.prepare(&runs)?;
+        }
+        // The other parts ask for their kernels before this one waits for its own.
+        engine.driver.queue.pause().await;
+        let (mut ensemble, mut next_save) =
+            (Self { runs, steering, decision: None }, journal.first_save());
+        loop {
+            context.tick();
+            let outcome = round(&mut ensemble, &mut notes).await;
+            let is_interrupted = match context.unless_interrupted(outcome)? {
+                Some(Some(result)) => {
+                    return journal.finish(key, &result).map(|()| Ending::Done(result));
+                }
+                other => other.is_none(),
+            };
+            let settled = Self { runs: ensemble.runs.settled(), ..ensemble.clone() };
+            if (is_interrupted && journal.is_kept()) || journal.is_due(next_save) {
+                let runs = engine.save(&settled.runs).await?;
+                next_save = journal
+                    .keep(key, &Underway { runs, steering: settled.steering, notes: &notes })?;
+            }
+            if is_interrupted {
+                return Ok(Ending::Interrupted(settled.into(), notes));
+            }
+        }
     }
 
     pub fn clock(&self) -> Clock {
         self.runs.clock
     }
 
+    pub fn step(&self) -> u64 {
+        self.runs.clock.step
+    }
+
     fn gains(&self) -> Gains {
         self.steering.map_or(Gains::NONE, |steering| steering.gains)
     }
 
-    pub fn view(&self, plan: &Plan) -> View<'_> {
-        View {
-            runs: &self.runs,
-            tail: self.tail.as_ref(),
-            next: plan.schedule.leg(self.clock().step, self.gains()),
-            decision: None,
-        }
+    /// The rate and batch size that the next step takes.
+    pub fn next_leg(&self, plan: &Plan) -> Leg {
+        plan.schedule.leg(self.step(), self.gains())
     }
 
-    /// Advances towards `end`. `visit` sees the runs at each step that `next_mark` names, and at each
-    /// decision of the scheduler. Where rounds begin and end changes no result.
-    pub fn round(
-        &mut self,
-        lab: &Lab,
-        plan: &Plan,
-        end: u64,
-        next_mark: impl Fn(u64) -> u64,
-        mut visit: impl FnMut(&View) -> Result<Next>,
-    ) -> Result<()> {
-        let mut mark = next_mark(self.clock().step);
-        self.round_in_full(lab, plan, end, &next_mark, |view| {
-            let wanted = view.decision.is_some() || view.step() == mark;
-            mark = next_mark(view.step());
-            if wanted { visit(view) } else { Ok(Next::Continue) }
-        })
-    }
-
-    /// As [`Self::round`], but `visit` also sees wherever the round happens to end.
-    pub fn round_in_full(
-        &mut self,
-        lab: &Lab,
-        plan: &Plan,
-        end: u64,
-        next_mark: impl Fn(u64) -> u64,
-        mut visit: impl FnMut(&View) -> Result<Next>,
-    ) -> Result<()> {
-        let block_end = self.tail.is_some().then(|| block_end(self.clock().step));
-        let end = [self.steering.map(|steering| steering.due), block_end]
-            .into_iter()
-            .flatten()
-            .fold(end, u64::min);
-        let stretches = self.stretches(lab, plan, end, &next_mark)?;
-        for mut runs in lab.engine.advance(&self.runs, &stretches)? {
-            let (step, mut steering, mut decision) = (runs.clock.step, self.steering, None);
-            if let Some((steering, model)) =
-                steering.as_mut().filter(|steering| steering.due == step).zip(plan.model)
-            {
-                decision = steering.decide(&runs, &plan.schedule, model);
-                runs.clear_noise_sums();
-            }
-            let next =
-                plan.schedule.leg(step, steering.map_or(Gains::NONE, |steering| steering.gains));
-            let verdict = visit(&View { runs: &runs, tail: self.tail.as_ref(), next, decision })?;
-            if verdict == Next::Rewind {
-                break;
-            }
-            if let Some(tail) = self.tail.as_mut().filter(|_| block_end == Some(step)) {
-                tail.close_block(&mut runs);
-            }
-            (self.runs, self.steering) = (runs, steering);
-            if verdict == Next::Stop {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// The schedule from one mark to the next, for as far as one round should go.
-    fn stretches(
+    /// Queues one round's steps towards `end`. Gives the runs at each step that `next_look` names, and
+    /// last wherever the round ends. Where rounds begin and end changes no result.
+    pub async fn advance(
         &self,
-        lab: &Lab,
-        plan: &Plan,
+        plan: &Plan<'_>,
         end: u64,
-        next_mark: impl Fn(u64) -> u64,
-    ) -> Result<Vec<Vec<Leg>>> {
-        let (mut step, mut stretches) = (self.clock().step, Vec::new());
-        let (mut work_left, mut legs_left) = (lab.engine.round_work(), ROUND_LEGS);
+        next_look: impl Fn(u64) -> u64,
+    ) -> Result<Vec<Self>> {
+        let (engine, steering) = (plan.setup.engine, self.steering);
+        let legs = self.legs(plan, steering.map_or(end, |steering| end.min(steering.due)))?;
+        let looks = engine.advance(&self.runs, &legs, next_look)?;
+        let mut looks: Vec<Self> =
+            looks.into_iter().map(|runs| Self { runs, steering, decision: None }).collect();
+        if let Some(Self { runs, steering: Some(steering), decision }) = looks.last_mut()
+            && let Some(model) = plan.model.as_ref().filter(|_| steering.due == runs.clock.step)
+        {
+            *decision =
+                steering.decide(runs.clock, &engine.noise_sums(runs).await?, &plan.schedule, model);
+            runs.forget_noise();
+        }
+        Ok(looks)
+    }
+
+    /// The schedule up to `end`, for as far as one round should go.
+    fn legs(&self, plan: &Plan, end: u64) -> Result<Vec<Leg>> {
+        let (engine, mut step, mut legs) = (plan.setup.engine, self.step(), Vec::new());
+        let mut work_left = engine.round_work();
         let mut examples_left = plan.most_examples.saturating_sub(self.clock().examples);
         let (mut batch, mut work) = (0, 0.0);
-        while step < end
-            && work_left > 0.0
-            && legs_left > 0
-            && stretches.len() * self.runs.bytes() < ROUND_BYTES
-        {
-            let mut stretch = Vec::new();
-            for leg in
-                plan.schedule.legs(step..next_mark(step).min(end), self.gains()).take(legs_left)
-            {
-                check(leg, step, lab)?;
-                if leg.batch != batch {
-                    (batch, work) = (leg.batch, lab.engine.step_work(&self.runs, leg.batch));
-                }
-                let steps = leg
-                    .steps
-                    .min((work_left / work).ceil() as u64)
-                    .min(examples_left.div_ceil(leg.batch));
-                stretch.push(Leg { steps, ..leg });
-                (step, work_left, legs_left) =
-                    (step + steps, work_left - steps as f64 * work, legs_left - 1);
-                examples_left = examples_left.saturating_sub(steps * leg.batch);
-                if steps < leg.steps || work_left <= 0.0 || examples_left == 0 {
-                    work_left = 0.0;
-                    break;
-                }
+        for leg in plan.schedule.legs(step..end, self.gains()).take(ROUND_LEGS) {
+            check(leg, step, plan)?;
+            if leg.batch != batch {
+                (batch, work) = (leg.batch, engine.step_work(&self.runs, leg.batch));
             }
-            stretches.push(stretch);
+            let steps =
+                leg.steps.min((work_left / work).ceil() as u64).min(examples_left.div_ceil(batch));
+            legs.push(Leg { steps, ..leg });
+            (step, work_left) = (step + steps, work_left - steps as f64 * work);
+            examples_left = examples_left.saturating_sub(steps * batch);
+            if steps < leg.steps || work_left <= 0.0 || examples_left == 0 {
+                break;
+            }
         }
-        Ok(stretches)
+        Ok(legs)
     }
 
-    pub fn retain_rates(&mut self, kept: &[usize]) {
-        self.runs.retain_rates(kept);
-        self.tail.iter_mut().for_each(|tail| tail.retain_rates(kept));
+    /// The fewest steps that are worth a round: fewer take less time than asking for them does.
+    pub fn least_round(&self, plan: &Plan) -> u64 {
+        const ROUNDS: f64 = 128.0;
+        let engine = plan.setup.engine;
+        (engine.round_work() / ROUNDS / engine.step_work(&self.runs, self.next_leg(plan).batch))
+            as u64
     }
 }
 
 /// Only a caller's own schedule can fail this.
-fn check(Leg { lr, batch, .. }: Leg, step: u64, lab: &Lab) -> Result<()> {
-    let rows = lab.problem.examples().unwrap_or(u32::MAX.into());
+fn check(Leg { lr, batch, .. }: Leg, step: u64, plan: &Plan) -> Result<()> {
+    let rows = plan.setup.objective.examples().unwrap_or(u32::MAX.into());
     if lr >= 0.0 && (1..=rows).contains(&batch) {
         return Ok(());
     }

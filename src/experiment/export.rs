@@ -4,14 +4,13 @@ use std::io::Write;
 
 use npyz::WriterBuilder;
 
-use super::setup::generated;
-use crate::config::Config;
 use crate::data::Generated;
 use crate::data::table::MAX_CELLS;
 use crate::engine::{Driver, read_rows};
 use crate::error::{Result, require};
 use crate::files::unwritten;
-use crate::problem::Loss;
+use crate::objective::Loss;
+use crate::spec::{SourceSpec, Spec};
 
 /// How exported rows are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,8 +31,10 @@ pub struct Exported {
     pub columns: usize,
 }
 
-pub(super) fn dataset(config: &mut Config) -> Result<Generated> {
-    let data = generated(config)?;
+pub(super) fn dataset(spec: &Spec) -> Result<&Generated> {
+    let SourceSpec::Generated(data) = &spec.problem.source else {
+        unreachable!("`export` takes no setting of another source")
+    };
     let most = MAX_CELLS / (data.spectrum.len() as u64 + 1);
     require(
         data.examples <= most,

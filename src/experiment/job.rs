@@ -6,258 +6,173 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
+use super::context::Progress;
 use super::export::RowFormat;
-use super::journal::{Checkpoint, Fingerprint, Journal};
-use super::lab::{Lab, Progress};
-use super::outcome::{Outcome, Status, Timing};
-use super::setup::{Described, read_table};
-use super::summary::ProblemSummary;
+use super::journal::Checkpoint;
+use super::launch::Launch;
+use super::outcome::{Outcome, Status};
+use super::problem::Problem;
 use super::{bench, export, floor, predict, saddle, study, sweep, train, variance, wells};
 use crate::config::{Command, Config};
+use crate::data::matrix::Matrix;
 use crate::data::table::Table;
-use crate::engine::{Alone, Driver, Engine, Storage, Team};
+use crate::engine::{Alone, Team};
 use crate::error::{Result, require};
 use crate::gpu::Gpu;
-use crate::schedule::Custom;
 
 /// One job: its settings, and optionally the caller's own data, schedule, device and hooks.
+///
+/// It can move to another thread if its observer `O` and its team `T` can.
 #[must_use]
-pub struct Job<'a> {
-    config: Config,
-    table: Option<Arc<Table>>,
-    schedule: Option<Custom>,
-    gpu: Option<Gpu>,
-    observer: Box<dyn Fn(Progress) + 'a>,
-    cancel: Arc<AtomicBool>,
-    checkpoint: Option<Checkpoint>,
-    team: &'a dyn Team,
+pub struct Job<'a, O = fn(Progress), T: ?Sized = Alone> {
+    launch: Launch<'a>,
+    observer: O,
+    team: &'a T,
 }
 
-impl<'a> Job<'a> {
+impl Job<'_> {
     /// A job with these settings.
     pub fn new(config: Config) -> Self {
-        Self {
-            config,
-            table: None,
-            schedule: None,
-            gpu: None,
-            observer: Box::new(|_| ()),
-            cancel: Arc::default(),
-            checkpoint: None,
-            team: &Alone,
-        }
+        Self { launch: Launch { config, ..Launch::default() }, observer: |_| (), team: &Alone }
+    }
+}
+
+impl<'a, O: Fn(Progress), T: Team + ?Sized> Job<'a, O, T> {
+    /// Works on the caller's own rows, which are standardised and given an intercept as a file's are.
+    pub fn data<M: Matrix + 'a>(mut self, table: impl Into<Arc<Table<M>>>) -> Self {
+        self.launch.table = Some(table.into());
+        self
     }
 
-    /// Works on the caller's own rows, which are standardised and given an intercept as a file's are.
-    pub fn data(self, table: impl Into<Arc<Table>>) -> Self {
-        Self { table: Some(table.into()), ..self }
+    /// Works on a prepared problem, on its device. The config may leave its settings out.
+    pub fn problem(mut self, problem: &'a Problem<'a>) -> Self {
+        self.launch.problem = Some(problem);
+        self
+    }
+
+    /// Starts every run from this model, given in the data's own units as a
+    /// [`FittedModel`](crate::results::FittedModel) has it.
+    pub fn start(mut self, coefficients: impl Into<Vec<f64>>, intercept: f64) -> Self {
+        self.launch.start = Some((coefficients.into(), intercept));
+        self
     }
 
     /// Gives [`Job::train`] the learning rate and batch size of each step t = 0, 1, …
-    pub fn schedule(self, schedule: impl Fn(u64) -> (f64, u64) + Send + Sync + 'static) -> Self {
-        Self { schedule: Some(Arc::new(schedule)), ..self }
+    pub fn schedule(
+        mut self,
+        schedule: impl Fn(u64) -> (f64, u64) + Send + Sync + 'static,
+    ) -> Self {
+        self.launch.schedule = Some(Arc::new(schedule));
+        self
     }
 
     /// Runs on this device. Sharing one between jobs saves opening it for each.
-    pub fn gpu(self, gpu: Gpu) -> Self {
-        Self { gpu: Some(gpu), ..self }
+    pub fn gpu(mut self, gpu: Gpu) -> Self {
+        self.launch.gpu = Some(gpu);
+        self
     }
 
     /// Calls `observer` as the job advances.
-    pub fn observer(self, observer: impl Fn(Progress) + 'a) -> Self {
-        Self { observer: Box::new(observer), ..self }
+    pub fn observer<P: Fn(Progress)>(self, observer: P) -> Job<'a, P, T> {
+        Job { launch: self.launch, observer, team: self.team }
     }
 
     /// Ends the job soon after `cancel` becomes true, with the results so far.
-    pub fn cancel(self, cancel: Arc<AtomicBool>) -> Self {
-        Self { cancel, ..self }
+    pub fn cancel(mut self, cancel: Arc<AtomicBool>) -> Self {
+        self.launch.cancel = cancel;
+        self
     }
 
     /// Saves the job's state to `path` as it goes and, if `resume`, first continues from what is there.
-    pub fn checkpoint(self, path: impl Into<PathBuf>, resume: bool) -> Self {
-        Self { checkpoint: Some(Checkpoint { path: path.into(), resume }), ..self }
+    pub fn checkpoint(mut self, path: impl Into<PathBuf>, resume: bool) -> Self {
+        self.launch.checkpoint = Some(Checkpoint { path: path.into(), resume });
+        self
     }
 
     /// Shares the work with other processes that run the same job.
-    pub fn team(self, team: &'a dyn Team) -> Self {
-        Self { team, ..self }
+    pub fn team<U: Team + ?Sized>(self, team: &'a U) -> Job<'a, O, U> {
+        Job { launch: self.launch, observer: self.observer, team }
+    }
+
+    /// Reads, solves and uploads the problem, for later jobs to share. The config holds only the
+    /// settings of the data and the loss, and perhaps the adapter.
+    pub fn prepare(self) -> Result<Problem<'a>> {
+        self.launch.prepare(&self.team)
     }
 
     /// Runs the variance, training, sweep and schedule experiments on one problem.
     pub fn study(self) -> Result<Outcome<study::Study>> {
-        self.run(Command::Study, study::run)
+        self.launch.run(Command::Study, &self.observer, &self.team, study::run)
     }
 
     /// Measures the variance of batch gradients against the batch size.
     pub fn variance(self) -> Result<Outcome<variance::Variance>> {
-        self.run(Command::Variance, variance::run)
+        self.launch.run(Command::Variance, &self.observer, &self.team, variance::run)
     }
 
     /// Trains under one schedule, measuring loss and noise on the way.
     pub fn train(self) -> Result<Outcome<train::Training>> {
-        require(self.config.variants.is_empty(), "config", "has variants, which `compare` runs")?;
-        self.run(Command::Train, train::run)
+        require(
+            self.launch.config.variants.is_empty(),
+            "config",
+            "has variants, which `compare` runs",
+        )?;
+        self.launch.run(Command::Train, &self.observer, &self.team, train::run)
     }
 
     /// Trains each of the config's variants.
     pub fn compare(self) -> Result<Outcome<train::Comparison>> {
-        require(!self.config.variants.is_empty(), "config", "has no variants to compare")?;
-        self.run(Command::Train, train::compare)
+        require(!self.launch.config.variants.is_empty(), "config", "has no variants to compare")?;
+        self.launch.run(Command::Train, &self.observer, &self.team, train::compare)
     }
 
     /// Finds each batch size's best learning rate, and the critical batch size.
     pub fn sweep(self) -> Result<Outcome<sweep::Sweep>> {
-        self.run(Command::Sweep, sweep::run)
+        self.launch.run(Command::Sweep, &self.observer, &self.team, sweep::run)
     }
 
     /// Measures the stationary cloud at constant learning rates.
     pub fn floor(self) -> Result<Outcome<floor::Floor>> {
-        self.run(Command::Floor, floor::run)
+        self.launch.run(Command::Floor, &self.observer, &self.team, floor::run)
     }
 
     /// Measures how soon noise carries runs off a saddle.
     pub fn saddle(self) -> Result<Outcome<saddle::Saddle>> {
-        self.run(Command::Saddle, saddle::run)
+        self.launch.run(Command::Saddle, &self.observer, &self.team, saddle::run)
     }
 
     /// Measures how noise shares runs between a flat and a sharp minimum.
     pub fn wells(self) -> Result<Outcome<wells::Wells>> {
-        self.run(Command::Wells, wells::run)
+        self.launch.run(Command::Wells, &self.observer, &self.team, wells::run)
     }
 
     /// Checks and times the kernels.
-    pub fn bench(mut self) -> Result<Outcome<bench::Bench>> {
-        let started = Instant::now();
-        self.check(Command::Bench)?;
-        let driver = self.driver()?;
-        let result = bench::run(&driver, &mut self.config, &self.observer)?;
+    pub fn bench(self) -> Result<Outcome<bench::Bench>> {
+        let (started, spec) = (Instant::now(), self.launch.spec(Command::Bench)?);
+        let driver = self.launch.driver(&self.team)?;
+        let result = bench::run(&driver, &spec, &self.observer)?;
         let interrupted = result.status == Status::Interrupted;
-        Ok(Outcome {
-            interrupted,
-            ..Outcome::new(
-                Command::Bench,
-                self.config,
-                Some(driver.gpu.adapter().clone()),
-                started,
-                result,
-            )
-        })
+        Ok(Outcome { interrupted, ..Outcome::new(&spec, Some(&driver), started, result) })
     }
 
-    /// Applies a saved model to a file.
+    /// Applies a saved model to a file, or to the caller's own rows.
     pub fn predict(self) -> Result<Outcome<predict::Predictions>> {
-        let started = Instant::now();
-        self.check(Command::Predict)?;
-        let (result, warning) = predict::run(&self.config)?;
-        Ok(Outcome {
-            warnings: warning.into_iter().collect(),
-            ..Outcome::new(Command::Predict, self.config, None, started, result)
-        })
+        let (started, spec) = (Instant::now(), self.launch.spec(Command::Predict)?);
+        let (result, warning) = predict::run(&spec, self.launch.table.as_deref())?;
+        let warnings = warning.iter().map(ToString::to_string).collect();
+        Ok(Outcome { warnings, ..Outcome::new(&spec, None, started, result) })
     }
 
     /// Writes a generated dataset, with the target as its last column.
     pub fn export(
-        mut self,
+        self,
         format: RowFormat,
         out: &mut dyn Write,
     ) -> Result<Outcome<export::Exported>> {
-        let started = Instant::now();
-        self.check(Command::Export)?;
-        let (data, driver) = (export::dataset(&mut self.config)?, self.driver()?);
-        export::write(&driver, &data, *self.config.loss.get_or_insert_default(), format, out)?;
+        let (started, spec) = (Instant::now(), self.launch.spec(Command::Export)?);
+        let (data, driver) = (export::dataset(&spec)?, self.launch.driver(&self.team)?);
+        export::write(&driver, data, spec.problem.loss, format, out)?;
         let result = export::Exported { rows: data.examples, columns: data.spectrum.len() + 1 };
-        Ok(Outcome::new(
-            Command::Export,
-            self.config,
-            Some(driver.gpu.adapter().clone()),
-            started,
-            result,
-        ))
-    }
-
-    fn check(&self, command: Command) -> Result<()> {
-        let config = &self.config;
-        require(
-            self.table.is_none() || config.data.is_none(),
-            "data",
-            "conflicts with the caller's own rows",
-        )?;
-        if self.schedule.is_some() {
-            let unscheduled = config.lr.is_empty()
-                && config.batch.is_empty()
-                && config.entries().all(|(setting, _)| setting.group != "Schedules");
-            require(
-                command == Command::Train && unscheduled,
-                "lr-schedule",
-                "a caller's own schedule is for `train`, in place of every rate, batch and schedule",
-            )?;
-        }
-        config.check(command, self.table.is_some() || config.data.is_some())
-    }
-
-    fn driver(&mut self) -> Result<Driver> {
-        let gpu = self.gpu.take().map_or_else(
-            || Gpu::open_nth(self.config.adapter.as_deref(), self.team.local_rank()),
-            Ok,
-        )?;
-        Ok(Driver::new(gpu, self.cancel.clone()))
-    }
-
-    fn run<T>(
-        mut self,
-        command: Command,
-        experiment: fn(&Lab, &mut Config) -> Result<T>,
-    ) -> Result<Outcome<T>> {
-        let started = Instant::now();
-        self.check(command)?;
-        let seed = *self.config.seed.get_or_insert(0);
-        (self.observer)(Progress { task: Progress::PREPARING, fraction: 0.0 });
-        let table = read_table(&self.config)?.or(self.table.take());
-        let read_seconds = started.elapsed().as_secs_f64();
-        let described = Described::new(command, &mut self.config, table)?;
-        let driver = self.driver()?;
-        let (mut config, adapter) = (self.config, driver.gpu.adapter().clone());
-        let compared = self.checkpoint.is_some() || self.team.size() > 1;
-        let fingerprint = Fingerprint {
-            // The data's own fingerprint stands for its path, which may differ between machines.
-            config: Config { data: None, target_file: None, adapter: None, ..config.clone() }
-                .to_toml(command),
-            data: described.table().filter(|_| compared).map_or(0, Fingerprint::of_table),
-            adapter: format!("{} on {}", adapter.name, adapter.backend),
-        };
-        fingerprint.check_team(self.team)?;
-        let setup = described.solve(&mut config, &driver)?;
-        let lab = Lab {
-            engine: Engine::new(
-                &driver,
-                self.team,
-                &setup.problem,
-                seed,
-                Storage::best_for(&driver.gpu),
-            )?,
-            problem: &setup.problem,
-            holdout: setup.holdout.as_ref(),
-            custom_schedule: self.schedule,
-            journal: Journal::open(self.checkpoint, fingerprint, self.team)?,
-            observer: &self.observer,
-            warnings: Default::default(),
-            interrupted: false.into(),
-        };
-        let (problem, setup_seconds) =
-            (Some(ProblemSummary::new(&setup, &config)), started.elapsed().as_secs_f64());
-        lab.progress(command.name(), 0.0);
-        let result = experiment(&lab, &mut config)?;
-        let timing =
-            Timing { seconds: started.elapsed().as_secs_f64(), setup_seconds, read_seconds };
-        Ok(Outcome {
-            command,
-            config,
-            adapter: Some(adapter),
-            timing,
-            warnings: lab.warnings.take(),
-            problem,
-            interrupted: lab.interrupted.get(),
-            result,
-        })
+        Ok(Outcome::new(&spec, Some(&driver), started, result))
     }
 }

@@ -1,27 +1,33 @@
-//! One module for each command. An experiment fills in its config's defaults, drives the engine in
-//! rounds over plain state, and returns one result.
+//! One module for each command, and what they share. An experiment takes a job's context, setup and
+//! spec, and returns its result with the spec as it has settled it.
 
 pub(crate) mod bench;
+mod context;
 mod ensemble;
+mod evaluator;
 pub(crate) mod export;
 pub(crate) mod floor;
 mod job;
 mod journal;
-mod lab;
+mod launch;
+mod migration;
 pub(crate) mod model;
 pub(crate) mod outcome;
 mod plan;
 pub(crate) mod predict;
+mod problem;
+mod rows;
 pub(crate) mod saddle;
 mod setup;
 pub(crate) mod study;
 pub(crate) mod summary;
 pub(crate) mod sweep;
-mod tail;
 mod timer;
 pub(crate) mod train;
 pub(crate) mod variance;
+mod warning;
 pub(crate) mod wells;
 
+pub use context::Progress;
 pub use job::Job;
-pub use lab::Progress;
+pub use problem::Problem;

@@ -1,14 +1,17 @@
 //! Fitted models in the data's own units: saving and loading.
 
+use std::collections::HashMap;
 use std::io::BufReader;
 use std::path::Path;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::data::matrix::Matrix;
 use crate::data::table::Feature;
 use crate::error::{Error, Result, require};
 use crate::numeric::dot;
-use crate::problem::{Loss, Problem, Source, sigmoid};
+use crate::objective::{Loss, Objective, Theta};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -33,28 +36,26 @@ pub struct FittedModel {
 }
 
 impl FittedModel {
-    pub(super) fn new(problem: &Problem, theta: &[f64]) -> Self {
-        let logistic = problem.loss == Loss::Logistic;
+    pub(super) fn new(objective: &Objective, theta: &Theta) -> Self {
+        let classifies = objective.loss.rule().classifies();
         let mut model = Self {
             format_version: FORMAT_VERSION,
-            loss: problem.loss,
+            loss: objective.loss,
             target: "y".into(),
-            labels: logistic.then(|| ["0".into(), "1".into()]),
-            features: (1..=theta.len())
-                .map(|j| Feature { column: format!("x{j}"), level: None })
-                .collect(),
+            labels: classifies.then(|| ["0".into(), "1".into()]),
+            features: Feature::numbered(objective.width()),
             coefficients: theta.to_vec(),
             intercept: 0.0,
         };
-        if let Source::Stored(rows) = &problem.source {
+        if let Some(rows) = objective.stored() {
             let (table, coding) = (&rows.table, &rows.coding);
             (model.target, model.features) = (table.target.clone(), table.features.clone());
             model.labels = table.labels.clone().or_else(|| {
-                Some(rows.two_targets().filter(|_| logistic)?.map(|value| value.to_string()))
+                Some(rows.two_targets().filter(|_| classifies)?.map(|value| value.to_string()))
             });
             model.coefficients =
                 theta.iter().zip(&coding.gain).map(|(theta, gain)| theta * gain).collect();
-            let shift = if logistic { 0.0 } else { coding.target_centre };
+            let shift = if classifies { 0.0 } else { coding.target_centre };
             model.intercept = theta.get(coding.gain.len()).unwrap_or(&0.0) + shift
                 - dot(&model.coefficients, &coding.centre);
         }
@@ -86,17 +87,43 @@ impl FittedModel {
         Ok(model)
     }
 
-    /// The predicted target for one row's features or, with logistic loss, the second label's probability.
-    pub fn predict(&self, x: &[f64]) -> f64 {
-        let margin = dot(&self.coefficients, x) + self.intercept;
-        if self.loss == Loss::Logistic { sigmoid(margin) } else { margin }
+    /// The predicted target for one row's features or, with logistic loss, the second label's
+    /// probability. A row of another length than `features` is an error.
+    pub fn predict(&self, x: &[f64]) -> Result<f64> {
+        let (given, wanted) = (x.len(), self.coefficients.len());
+        if given != wanted {
+            return Err(Error::Input(format!(
+                "the row has {given} values, and the model {wanted} features"
+            )));
+        }
+        Ok(self.loss.rule().link(dot(&self.coefficients, x) + self.intercept))
     }
 
-    /// This model in a problem's training coordinates.
-    pub(super) fn parameters(&self, problem: &Problem) -> Result<Vec<f64>> {
-        let blank = Self::new(problem, &vec![0.0; problem.dim()]);
+    /// The same for each row of a row-major matrix, such as a `&[f32]`.
+    pub fn predict_rows(&self, rows: impl Matrix) -> Result<Vec<f64>> {
+        let (cells, width) = (rows.cells(), self.coefficients.len());
+        if width == 0 || !cells.len().is_multiple_of(width) {
+            return Err(Error::Input(format!(
+                "{} values do not make rows of the model's {width} features",
+                cells.len()
+            )));
+        }
+        let predict = |x: &mut Vec<f64>, row| {
+            cells.copy_row(row, x);
+            self.predict(x)
+        };
+        (0..cells.len() / width)
+            .into_par_iter()
+            .with_min_len(1024)
+            .map_init(|| vec![0.0; width], predict)
+            .collect()
+    }
+
+    /// This model in an objective's training coordinates.
+    pub(super) fn parameters(&self, objective: &Objective) -> Result<Theta> {
+        let blank = Self::new(objective, &Theta(vec![0.0; objective.parameters()]));
         require(self.loss == blank.loss, "at", "the model was fitted with another --loss")?;
-        let own: std::collections::HashMap<String, f64> = self
+        let own: HashMap<String, f64> = self
             .features
             .iter()
             .map(Feature::name)
@@ -107,21 +134,35 @@ impl FittedModel {
         let coefficients = coefficients
             .filter(|found| found.len() == own.len())
             .ok_or_else(|| Error::setting("at", "the model has other features than the data"))?;
-        let (mut theta, mut intercept) = (coefficients.clone(), self.intercept - blank.intercept);
-        if let Source::Stored(rows) = &problem.source {
-            theta = coefficients
-                .iter()
-                .zip(&rows.coding.gain)
-                .map(|(coefficient, &gain)| if gain == 0.0 { 0.0 } else { coefficient / gain })
-                .collect();
-            intercept += dot(&coefficients, &rows.coding.centre);
-        }
-        require(
-            theta.len() < problem.dim() || intercept == 0.0,
-            "at",
-            "the model has an intercept, and this problem has none",
-        )?;
-        theta.resize(problem.dim(), intercept);
-        Ok(theta)
+        parameters(objective, &coefficients, self.intercept)
+            .map_err(|reason| Error::setting("at", format!("the model {reason}")))
     }
+}
+
+/// A model in the data's own units as θ in training's coordinates, or what is wrong with it.
+pub(super) fn parameters(
+    objective: &Objective,
+    coefficients: &[f64],
+    intercept: f64,
+) -> std::result::Result<Theta, String> {
+    let blank = FittedModel::new(objective, &Theta(vec![0.0; objective.parameters()]));
+    let (given, wanted) = (coefficients.len(), blank.features.len());
+    if given != wanted {
+        return Err(format!("has {given} coefficients for {wanted} features"));
+    }
+    let (mut theta, mut intercept) = (coefficients.to_vec(), intercept - blank.intercept);
+    if let Some(rows) = objective.stored() {
+        let scaled =
+            |(coefficient, &gain): (&f64, &f64)| if gain == 0.0 { 0.0 } else { coefficient / gain };
+        theta = coefficients.iter().zip(&rows.coding.gain).map(scaled).collect();
+        intercept += dot(coefficients, &rows.coding.centre);
+    }
+    if !coefficients.iter().chain(&theta).chain([&intercept]).all(|value| value.is_finite()) {
+        return Err("holds a value that is not finite".into());
+    }
+    if theta.len() == objective.parameters() && intercept != 0.0 {
+        return Err("has an intercept, and this problem has none".into());
+    }
+    theta.resize(objective.parameters(), intercept);
+    Ok(Theta(theta))
 }

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::summary::ProblemSummary;
 use crate::config::{Command, Config};
+use crate::engine::Driver;
 use crate::gpu::Adapter;
+use crate::spec::Spec;
 
 /// How a run, or a whole experiment, ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,8 +26,9 @@ pub enum Status {
     Lost,
 }
 
-/// Wall-clock seconds.
-#[derive(Clone, Copy, Debug, Serialize)]
+/// Where the time went, in wall-clock seconds and in counts. In a team they are this process's own.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct Timing {
     /// The whole job.
     pub seconds: f64,
@@ -33,6 +36,18 @@ pub struct Timing {
     pub setup_seconds: f64,
     /// The part of that spent reading a file.
     pub read_seconds: f64,
+    /// Creating pipelines, summed over the threads that did so beside the other work.
+    pub compile_seconds: f64,
+    /// For how long the device had work, until the host saw that it had finished.
+    pub device_seconds: f64,
+    /// The compiled kernels that the job asked for.
+    pub pipelines: u64,
+    /// How many times it launched one.
+    pub dispatches: u64,
+    /// What it read back from the device.
+    pub bytes_read: u64,
+    /// How often the device ran out of queued work before the job ended.
+    pub idle_waits: u64,
 }
 
 /// An experiment's result with what produced it. It serialises to the documented JSON.
@@ -59,23 +74,22 @@ pub struct Outcome<T> {
 
 impl<T> Outcome<T> {
     /// An outcome with no problem or warnings, of a job that began at `started`.
-    pub(super) fn new(
-        command: Command,
-        config: Config,
-        adapter: Option<Adapter>,
-        started: Instant,
-        result: T,
-    ) -> Self {
-        let timing = Timing {
-            seconds: started.elapsed().as_secs_f64(),
-            setup_seconds: 0.0,
-            read_seconds: 0.0,
+    pub(super) fn new(spec: &Spec, driver: Option<&Driver>, started: Instant, result: T) -> Self {
+        let counted = |driver: &Driver| Timing {
+            compile_seconds: driver.compiler.time().as_secs_f64(),
+            device_seconds: driver.queue.occupancy().busy.as_secs_f64(),
+            pipelines: driver.compiler.count(),
+            dispatches: driver.traffic().dispatches,
+            bytes_read: driver.traffic().bytes_read,
+            idle_waits: driver.queue.occupancy().idle_waits,
+            ..Timing::default()
         };
+        let seconds = started.elapsed().as_secs_f64();
         Self {
-            command,
-            config,
-            adapter,
-            timing,
+            command: spec.command,
+            config: spec.config(),
+            adapter: driver.map(|driver| driver.gpu().adapter().clone()),
+            timing: Timing { seconds, ..driver.map(counted).unwrap_or_default() },
             warnings: Vec::new(),
             problem: None,
             interrupted: false,

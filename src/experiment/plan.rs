@@ -1,96 +1,87 @@
-//! How a set of runs is to be trained, once every default is known.
+//! How a set of runs is to be trained, once everything about that is decided.
 
-use super::lab::Lab;
-use crate::config::{Config, Target};
-use crate::engine::{Keeps, Layout, Sampler, Start, Stream};
+use std::sync::Arc;
+
+use super::setup::Setup;
+use crate::engine::{Layout, Sampler, Start, Stream, Watch};
 use crate::error::{Result, require};
-use crate::schedule::{BatchSchedule, LrSchedule, Rate, Sampling, Schedule};
+use crate::optimizer::Optimizer;
+use crate::schedule::{BatchSchedule, LrSchedule, Rate, SafeRate, Sampling, Schedule};
+use crate::spec::{Effort, Spec};
 use crate::theory::Model;
+
+/// From this many examples on, a step hardly notices being a leg of its own.
+const LONG_STEP: u64 = 64;
 
 #[derive(Clone)]
 pub(super) struct Plan<'a> {
+    pub setup: &'a Setup<'a>,
     pub schedule: Schedule,
-    pub momentum: f64,
+    pub optimizer: Optimizer,
     pub average: bool,
     pub sampling: Sampling,
     pub replicas: usize,
     pub layout: Option<Layout>,
+    pub effort: Effort,
+    /// Whether its runs are judged against a target as they go.
+    pub has_target: bool,
     /// No step starts once a run has taken this many examples.
     pub most_examples: u64,
-    /// `None` when the problem has no known optimum.
-    pub model: Option<&'a Model>,
-}
-
-/// The sampler, which is filled in where there are rows to sample.
-pub(super) fn sampling(lab: &Lab, config: &mut Config) -> Sampling {
-    lab.problem.examples().map_or(Sampling::Subset, |_| *config.sampling.get_or_insert_default())
-}
-
-/// The theory for these settings, whose momentum and sampler it fills in.
-pub(super) fn model(lab: &Lab, config: &mut Config) -> Option<Model> {
-    let sampling = sampling(lab, config);
-    Model::new(lab.problem, *config.momentum.get_or_insert(0.0), sampling)
+    /// `None` when the optimum is unknown, or the optimizer has no theory.
+    pub model: Option<Arc<Model>>,
 }
 
 /// Every pair of a learning rate and a batch size, by batch size first.
-pub(super) fn grid(config: &Config) -> impl Iterator<Item = (f64, u64)> {
-    config.batch.iter().flat_map(|&batch| config.lr.iter().map(move |&lr| (lr, batch)))
-}
-
-/// The target as an excess loss.
-pub(super) fn target_excess(lab: &Lab, target: Target) -> Result<f64> {
-    let least = lab.problem.solved()?.loss;
-    match target {
-        Target::Excess(excess) => Ok(excess),
-        Target::Percent(percent) => {
-            require(
-                least > 1e-14 * lab.problem.start_loss,
-                "target-excess",
-                "the minimum loss is 0, so give a number and not a percentage",
-            )?;
-            Ok(percent / 100.0 * least)
-        }
-    }
+pub(super) fn grid(spec: &Spec) -> impl Iterator<Item = (f64, u64)> {
+    let schedule = &spec.schedule;
+    schedule.batches.iter().flat_map(|&batch| schedule.rates.iter().map(move |&lr| (lr, batch)))
 }
 
 impl<'a> Plan<'a> {
-    /// The settings as they stand, from a rate of 1 and a batch of 1.
-    pub fn new(lab: &Lab, config: &Config, model: Option<&'a Model>) -> Result<Self> {
-        let (lr_schedule, batch_schedule) =
-            (config.lr_schedule.unwrap_or_default(), config.batch_schedule.unwrap_or_default());
-        let rows = lab.problem.examples().unwrap_or(1 << 31);
+    /// The spec as it stands, from a rate of 1 and a batch of 1.
+    pub fn new(setup: &'a Setup<'a>, spec: &Spec) -> Result<Self> {
+        let given = &spec.schedule;
+        let rows = setup.objective.examples().unwrap_or(1 << 31);
         // The SNR rule never stops doubling, so something must bound its cost or hand over to η.
-        let unbounded = matches!(batch_schedule, BatchSchedule::Snr(_))
-            && (config.target_excess.is_none() || matches!(lr_schedule, LrSchedule::Snr(_)));
+        let unbounded = matches!(given.batch_schedule, BatchSchedule::Snr(_))
+            && (spec.stop.target.is_none() || matches!(given.lr_schedule, LrSchedule::Snr(_)));
         let most = if unbounded {
-            config.batch.iter().copied().fold(1 << 16, u64::max).min(rows)
+            given.batches.iter().copied().fold(1 << 16, u64::max).min(rows)
         } else {
             rows
         };
         let schedule = Schedule {
             lr: Rate::Fixed(1.0),
-            lr_schedule,
-            warmup: config.warmup.unwrap_or(0),
+            lr_schedule: given.lr_schedule,
+            warmup: given.warmup,
             batch: 1,
-            batch_schedule,
-            max_batch: config.max_batch.unwrap_or(most),
-            horizon: config.steps.unwrap_or(u64::MAX),
-            custom: lab.custom_schedule.clone(),
+            batch_schedule: given.batch_schedule,
+            max_batch: given.max_batch.unwrap_or(most),
+            horizon: spec.stop.steps.unwrap_or(u64::MAX),
+            custom: given.custom.clone(),
         };
         if schedule.is_adaptive() {
-            lab.problem.solved()?;
+            setup.reference.solved()?;
+            let has_theory = spec.optimizer.rule().theory().is_some();
+            require(
+                has_theory,
+                "lr-schedule",
+                "the SNR rule has no floor to steer this optimizer by",
+            )?;
         }
-        let (momentum, sampling) =
-            (config.momentum.unwrap_or(0.0), config.sampling.unwrap_or_default());
         Ok(Self {
+            setup,
             schedule,
-            momentum,
-            average: config.average,
-            sampling,
-            replicas: config.replicas.unwrap_or(1) as usize,
-            layout: config.layout,
+            optimizer: spec.optimizer,
+            average: spec.average,
+            sampling: spec.sampling,
+            replicas: spec.replicas.unwrap_or(1),
+            layout: spec.layout,
+            effort: spec.effort,
+            has_target: spec.stop.target.is_some(),
             most_examples: u64::MAX,
-            model,
+            model: Model::new(setup.reference, &setup.start, spec.optimizer, spec.sampling)
+                .map(Arc::new),
         })
     }
 
@@ -102,34 +93,48 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// The rate that is stable on this problem at a batch size.
-    pub fn safe_rate(&self, lab: &Lab, batch: u64) -> f64 {
-        lab.problem.safe_rate(self.momentum, self.sampling).at(batch)
+    /// The rates that are stable on this problem.
+    pub fn safe_rate(&self) -> SafeRate {
+        self.setup.reference.safe_rate(self.optimizer, self.sampling)
     }
 
-    pub fn start<'r>(&self, rates: &'r [f64]) -> Start<'r> {
-        let schedule = &self.schedule;
-        let fixed = schedule.has_one_batch_size();
-        // A subset of one is a single uniform draw, which needs no permutation. Where rates share the
-        // draw, that saves less than another shader costs.
-        let single =
-            fixed && rates.len() == 1 && schedule.batch == 1 && self.sampling == Sampling::Subset;
+    /// The numbers in the parameters of one rate's runs.
+    pub fn numbers(&self) -> usize {
+        self.replicas * self.setup.objective.parameters()
+    }
+
+    /// Runs at the schedule's own rate.
+    pub fn start(&self) -> Start<'a> {
+        self.start_rates(&[1.0], 1)
+    }
+
+    /// Runs at these multiples of it, in a kernel for `field` of them.
+    pub fn start_rates<'r>(&self, rates: &'r [f64], field: usize) -> Start<'r>
+    where
+        'a: 'r,
+    {
+        let (schedule, batch) = (&self.schedule, self.schedule.typical_batch());
+        // A subset of one is a single uniform draw, which needs no permutation. Where rates share a
+        // step, that and looking η up save less than another kernel costs.
+        let single = field == 1
+            && schedule.has_one_batch_size()
+            && batch == 1
+            && self.sampling == Sampling::Subset;
+        let is_short = self.setup.objective.examples().is_none() || schedule.batch < LONG_STEP;
         Start {
             replicas: self.replicas,
             rates,
-            batch: schedule.typical_batch(),
-            varying: false,
+            field,
+            batch,
+            varying: field == 1 && is_short && schedule.varies_often(),
             sampler: if single { Sampler::Replacement } else { self.sampling.into() },
-            keeps: Keeps {
-                velocity: self.momentum > 0.0,
-                mean: self.average,
-                noise: schedule.is_adaptive(),
-                centre: false,
-            },
-            momentum: self.momentum,
+            optimizer: self.optimizer,
+            average: self.average,
+            noise: schedule.is_adaptive(),
             stream: Stream::Training,
             layout: self.layout,
-            limit: None,
+            watch: Watch::Divergence(self.setup.start_loss),
+            theta: &self.setup.start,
         }
     }
 
@@ -139,7 +144,9 @@ impl<'a> Plan<'a> {
     }
 
     /// The theory, if it predicts the excess loss of these runs over time.
-    pub fn predicting_model(&self) -> Option<&'a Model> {
-        self.model.filter(|model| model.global && !self.average && !self.schedule.is_adaptive())
+    pub fn predicting_model(&self) -> Option<&Model> {
+        self.model
+            .as_deref()
+            .filter(|model| model.global && !self.average && !self.schedule.is_adaptive())
     }
 }

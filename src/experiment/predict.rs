@@ -1,16 +1,17 @@
-//! A saved model's predictions for a file.
+//! A saved model's predictions for a file or a caller's rows.
 
+use std::collections::HashMap;
 use std::io::Write;
 
 use serde::Serialize;
 
 use super::model::FittedModel;
-use super::setup::read_options;
-use crate::config::Config;
-use crate::data::file::read_features;
+use super::warning::Warning;
+use crate::data::file::{Inputs, read_features};
+use crate::data::table::{AnyTable, Feature};
 use crate::error::{Error, Result};
 use crate::files::{inert, unwritten};
-use crate::problem::Loss;
+use crate::spec::{SourceSpec, Spec, StoredSpec};
 
 /// One prediction for every data row of a file.
 #[derive(Clone, Debug, Serialize)]
@@ -34,41 +35,65 @@ pub struct Prediction {
     pub label: Option<String>,
 }
 
-/// The predictions, and any warning.
-pub(super) fn run(config: &Config) -> Result<(Predictions, Option<String>)> {
-    let model = FittedModel::load(
-        config.model.as_deref().ok_or_else(|| Error::setting("model", "is required"))?,
-    )?;
-    let path = config.data.as_deref().ok_or_else(|| Error::setting("data", "is required"))?;
-    let inputs = read_features(path, &read_options(config), &model.features)?;
-    let mut x = vec![0.0; model.features.len()];
-    let predict = |(row, &line)| {
-        inputs.values.copy_row(row, &mut x);
-        let value = Some(model.predict(&x)).filter(|value| value.is_finite());
-        Prediction {
-            line,
-            value,
-            label: model
-                .labels
-                .as_ref()
-                .zip(value)
-                .map(|(labels, value)| labels[usize::from(value > 0.5)].clone()),
+/// The predictions for the caller's table or else the spec's file, and any warning.
+pub(super) fn run(spec: &Spec, table: Option<&AnyTable>) -> Result<(Predictions, Option<Warning>)> {
+    let path =
+        spec.given().model.as_deref().ok_or_else(|| Error::setting("model", "is required"))?;
+    let model = FittedModel::load(path)?;
+    let Inputs { values, lines } = match (table, &spec.problem.source) {
+        (Some(table), _) => select(table, &model.features)?,
+        (None, SourceSpec::Stored(StoredSpec { path: Some(path), reading, .. })) => {
+            read_features(path, reading, &model.features)?
         }
+        _ => return Err(Error::setting("data", "is required")),
     };
-    let rows: Vec<Prediction> = inputs.lines.iter().enumerate().map(predict).collect();
+    let prediction = |(value, line): (f64, u32)| {
+        let value = Some(value).filter(|value| value.is_finite());
+        let label = model
+            .labels
+            .as_ref()
+            .zip(value)
+            .map(|(labels, value)| labels[usize::from(value > 0.5)].clone());
+        Prediction { line, value, label }
+    };
+    let rows: Vec<Prediction> =
+        model.predict_rows(&values)?.into_iter().zip(lines).map(prediction).collect();
     let unknown = rows.iter().filter(|row| row.value.is_none()).count();
-    let warning = format!(
-        "{unknown} of {} rows have no prediction, for a missing value or a level that training did not see",
-        rows.len()
-    );
-    Ok((Predictions { model, rows }, (unknown > 0).then_some(warning)))
+    let warning = (unknown > 0).then_some(Warning::NoPrediction { rows: unknown, of: rows.len() });
+    Ok((Predictions { model, rows }, warning))
+}
+
+/// A model's features among a table's: by name or, if the table has no names, in their order.
+fn select(table: &AnyTable, features: &[Feature]) -> Result<Inputs> {
+    let width = table.features.len();
+    let by_order = width == features.len() && table.features == Feature::numbered(width);
+    let places: HashMap<String, usize> =
+        table.features.iter().map(Feature::name).zip(0..).collect();
+    let by_name: Result<Vec<usize>> = features
+        .iter()
+        .map(Feature::name)
+        .map(|name| {
+            places.get(&name).copied().ok_or_else(|| {
+                Error::Input(format!("the model needs the feature {name:?}, which the rows lack"))
+            })
+        })
+        .collect();
+    let places =
+        by_name.or_else(|error| if by_order { Ok((0..width).collect()) } else { Err(error) })?;
+    let (mut row, mut values) =
+        (vec![0.0; width], Vec::with_capacity(table.lines.len() * places.len()));
+    for index in 0..table.lines.len() {
+        table.values.cells().copy_row(index, &mut row);
+        values.extend(places.iter().map(|&place| row[place]));
+    }
+    Ok(Inputs { values: values.into(), lines: table.lines.clone() })
 }
 
 impl Predictions {
     /// Writes `line,prediction` or, for a model with labels, its probability or score between those.
     pub fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
         let (mut writer, labelled) = (csv::Writer::from_writer(out), self.model.labels.is_some());
-        let score = if self.model.loss == Loss::Logistic { "probability" } else { "score" };
+        let score = if self.model.loss.rule().classifies() { "probability" } else { "score" };
         writer
             .write_record(
                 ["line"].into_iter().chain(labelled.then_some(score)).chain(["prediction"]),

@@ -1,21 +1,25 @@
 //! How soon noise carries runs off a saddle, which plain gradient descent never leaves.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::lab::Lab;
+use super::context::Context;
+use super::ensemble::Ensemble;
 use super::outcome::Status;
 use super::plan::Plan;
+use super::setup::Setup;
 use crate::config::{Config, MAX_STEPS};
-use crate::engine::{Engine, Plane, Runs, Start, Stream};
+use crate::engine::{Engine, Start, Stream, Watch};
 use crate::error::{Result, require};
 use crate::numeric::Interval;
-use crate::problem::{Landscape, Loss, Problem, Source};
+use crate::objective::{Landscape, Objective, Source};
 use crate::schedule::Leg;
+use crate::spec::Spec;
 use crate::theory::escape::median_escape_step;
 
 /// A run has escaped when |y| first reaches this.
 const RADIUS: f64 = 0.3;
-/// Steps are taken in this many rounds at most.
+/// Steps are taken in this many rounds, so that they can stop once all runs have escaped.
 const ROUNDS: u64 = 32;
 
 /// Escapes from the saddle.
@@ -64,25 +68,33 @@ pub struct Noiseless {
     pub y: f64,
 }
 
-pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Saddle> {
-    if config.lr.is_empty() {
-        config.lr.push(0.05);
-    }
-    if config.batch.is_empty() {
-        config.batch = (2..=6).map(|power| 10u64.pow(power)).collect();
-    }
-    config.replicas.get_or_insert(1 << 16);
-    let (lr, sigma) = (config.lr[0], config.gradient_noise.unwrap_or_default());
+/// How a set of runs ended.
+#[derive(Serialize, Deserialize)]
+struct Escapes {
+    /// The steps at which runs escaped, in rising order.
+    times: Vec<u64>,
+    steps: u64,
+    /// The first run's last y.
+    y: f64,
+}
+
+pub(super) async fn run(
+    context: &Context<'_>,
+    setup: &Setup<'_>,
+    spec: &Spec,
+) -> Result<(Saddle, Spec)> {
+    let (lr, batches, sigma) =
+        (spec.schedule.rates[0], &spec.schedule.batches, setup.objective.injected_sigma());
     require(lr < 2.0, "lr", "must be under 2, or runs diverge along the ridge")?;
     let noise = |batch: u64| sigma / (batch as f64).sqrt();
     let predicted =
         |batch| Some(median_escape_step(lr, noise(batch), RADIUS)).filter(|step| step.is_finite());
-    let slowest = config.batch.iter().filter_map(|&batch| predicted(batch)).fold(0.0, f64::max);
+    let slowest = batches.iter().filter_map(|&batch| predicted(batch)).fold(0.0, f64::max);
     let steps =
-        *config.steps.get_or_insert(((slowest + 20.0 / lr.ln_1p()) as u64).clamp(100, MAX_STEPS));
-    let plan = Plan::new(lab, config, None)?;
-    let rows = lab.each("escaping", &config.batch, |&batch| {
-        let times = sorted_times(&escape(lab, &lab.engine, &plan, Leg { lr, batch, steps })?);
+        spec.stop.steps.unwrap_or(((slowest + 20.0 / lr.ln_1p()) as u64).clamp(100, MAX_STEPS));
+    let plan = Plan::new(setup, spec)?;
+    let row = async |context, &batch: &u64| {
+        let Escapes { times, .. } = escape(&context, &plan, Leg { lr, batch, steps }).await?;
         let (runs, at) = (plan.replicas as f64, |rank: f64| {
             times.get((rank.ceil() as usize).checked_sub(1)?).copied()
         });
@@ -99,44 +111,52 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Saddle> {
                 .map_while(|percent| at(runs * f64::from(percent) / 100.0))
                 .collect(),
         })
-    })?;
-    let still = Problem::new(Source::Injected(Landscape::saddle(0.0)), Loss::Squared, 0.0)?;
+    };
+    let rows = context.each(Some("escaping"), batches, plan.numbers(), row).await?;
+    let still = Objective::new(Source::Injected(Landscape::saddle(0.0)), spec.problem.loss, 0.0);
+    let setup = &Setup { engine: Engine { objective: &still, ..setup.engine }, ..setup.clone() };
     let alone = escape(
-        lab,
-        &lab.engine.sibling(&still)?,
-        &Plan { replicas: 1, ..plan },
+        &context.part(batches.len()),
+        &Plan { setup, replicas: 1, ..plan },
         Leg { lr, batch: 1, steps },
-    );
-    let noiseless = lab.unless_interrupted(alone)?.map(|runs| Noiseless {
-        steps: runs.clock.step,
-        escaped_at: sorted_times(&runs).pop(),
-        y: runs.get(Plane::Delta, 0)[1],
+    )
+    .await;
+    let noiseless = context.unless_interrupted(alone)?.map(|Escapes { times, steps, y }| {
+        Noiseless { steps, escaped_at: times.first().copied(), y }
     });
-    Ok(Saddle { status: lab.status(false), radius: RADIUS, rows, noiseless })
+    let saddle = Saddle { status: context.status(false), radius: RADIUS, rows, noiseless };
+    Ok((saddle, spec.with(&Config { steps: Some(steps), ..Config::default() })))
 }
 
 /// Runs until all have escaped, or to the end of `leg`.
-fn escape(lab: &Lab, engine: &Engine, plan: &Plan, leg: Leg) -> Result<Runs> {
-    let start = || {
-        let mut runs = engine.start(Start {
-            stream: Stream::Ensemble(leg.batch),
-            limit: Some(RADIUS * RADIUS),
-            ..plan.start(&[1.0])
-        })?;
-        runs.set(Plane::Delta, 0, |_| &[1.0, 0.0]);
-        Ok(runs)
+async fn escape(context: &Context<'_>, plan: &Plan<'_>, leg: Leg) -> Result<Escapes> {
+    let (plan, evaluator) = (&plan.at(leg.lr, leg.batch), plan.setup.evaluator);
+    let round = async |ensemble: &mut Ensemble, (): &mut ()| {
+        let (mut now, end) =
+            (ensemble.clone(), leg.steps.min(ensemble.step() + leg.steps.div_ceil(ROUNDS)));
+        if now.step() < end {
+            now = now.advance(plan, end, |_| u64::MAX).await?.remove(0);
+        }
+        let times: Vec<u64> = plan
+            .setup
+            .engine
+            .crossings(&now.runs)
+            .await?
+            .into_iter()
+            .flatten()
+            .sorted_unstable()
+            .collect();
+        if now.step() < leg.steps && times.len() < plan.replicas {
+            *ensemble = now;
+            return Ok(None);
+        }
+        Ok(Some(Escapes {
+            times,
+            steps: now.step(),
+            y: evaluator.thetas(&evaluator.answers(&now.runs).await?)[1],
+        }))
     };
-    lab.stage(start, |runs| {
-        *runs = engine.advance_by(
-            runs,
-            Leg { steps: leg.steps.div_ceil(ROUNDS).min(leg.steps - runs.clock.step), ..leg },
-        )?;
-        Ok(runs.clock.step == leg.steps || runs.crossings(0).all(|step| step.is_some()))
-    })
-}
-
-fn sorted_times(runs: &Runs) -> Vec<u64> {
-    let mut times: Vec<u64> = runs.crossings(0).flatten().collect();
-    times.sort_unstable();
-    times
+    let start =
+        Start { stream: Stream::Ensemble(leg.batch), watch: Watch::Escape(RADIUS), ..plan.start() };
+    Ensemble::rounds(context, plan, start, (), round).await?.done()
 }

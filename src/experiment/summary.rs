@@ -3,9 +3,11 @@
 use serde::Serialize;
 
 use super::setup::Setup;
-use crate::data::table::LeftOut;
+use crate::data::table::{Feature, LeftOut};
 use crate::numeric::{dot, largest};
-use crate::problem::{Loss, Optimum, Problem, RowObjective, Shape, Source};
+use crate::objective::{Objective, Shape};
+use crate::reference::Reference;
+use crate::spec::{ProblemSpec, SourceSpec, StoredSpec};
 
 /// How many rows or columns a list of influences names.
 const NAMED: usize = 5;
@@ -40,6 +42,27 @@ pub struct Influence {
     pub feature: String,
     /// A share from 0 to 1, or a multiple of the mean.
     pub value: f64,
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "report"), expect(dead_code))]
+    pub(crate) kind: InfluenceKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum InfluenceKind {
+    NoisyRow,
+    NoisyColumn,
+    LongRow,
+}
+
+impl Influence {
+    fn new(kind: InfluenceKind, line: Option<u32>, feature: String, value: f64) -> Self {
+        let measure = match kind {
+            InfluenceKind::NoisyRow => "row's share of σ² at the optimum",
+            InfluenceKind::NoisyColumn => "column's share of σ² at the optimum",
+            InfluenceKind::LongRow => "row's ‖x‖² over the mean, which limits η",
+        };
+        Self { measure, line, feature, value, kind }
+    }
 }
 
 /// The rows that were used.
@@ -55,66 +78,53 @@ pub struct DataSummary {
 }
 
 impl DataSummary {
-    pub(super) fn new(problem: &Problem) -> Self {
-        let (rows_dropped, features) = match &problem.source {
-            Source::Stored(rows) => (
-                rows.table.rows_dropped,
-                rows.table.features.iter().map(|feature| feature.name()).collect(),
-            ),
-            _ => (0, (1..=problem.dim()).map(|j| format!("x{j}")).collect()),
-        };
-        Self { rows: problem.examples(), rows_dropped, features }
+    pub(super) fn new(objective: &Objective) -> Self {
+        let table = objective.stored().map(|rows| &rows.table);
+        let features = table
+            .map_or_else(|| Feature::numbered(objective.width()), |table| table.features.clone());
+        Self {
+            rows: objective.examples(),
+            rows_dropped: table.map_or(0, |table| table.rows_dropped),
+            features: features.iter().map(Feature::name).collect(),
+        }
     }
 }
 
 impl ProblemSummary {
-    pub(super) fn new(setup: &Setup, config: &crate::Config) -> Self {
-        let problem = &setup.problem;
-        let mut loss = if problem.loss == Loss::Squared {
-            "Squared loss".to_string()
-        } else {
-            "Logistic loss".into()
-        };
-        if problem.ridge[0] > 0.0 {
-            loss += &format!(" with L2 {}", problem.ridge[0]);
+    pub(super) fn new(spec: &ProblemSpec, setup: &Setup, influences: &[Influence]) -> Self {
+        let mut loss = spec.loss.rule().title().to_string();
+        if spec.l2 > 0.0 {
+            loss += &format!(" with L2 {}", spec.l2);
         }
-        let shape = || {
-            format!(
-                "d = {}, spectrum {}",
-                problem.dim(),
-                config.spectrum.as_ref().map(ToString::to_string).unwrap_or_default()
-            )
-        };
-        let (start_loss, min_loss) = (Some(problem.start_loss), problem.min_loss());
+        let shape = format!("d = {}, spectrum {}", setup.objective.width(), spec.spectrum);
         let mut summary = Self {
             description: String::new(),
             notes: Vec::new(),
-            start_loss,
-            min_loss,
+            start_loss: Some(setup.start_loss),
+            min_loss: setup.reference.min_loss(),
             left_out: Vec::new(),
-            influences: Vec::new(),
+            influences: influences.to_vec(),
         };
-        match &problem.source {
-            Source::Generated(data, rows) => {
+        match &spec.source {
+            SourceSpec::Generated(data) => {
+                let (examples, noise) = (shortest(data.examples), data.label_noise);
                 summary.description = format!(
-                    "{loss} on {} generated examples: {}, label noise {}.",
-                    shortest(data.examples),
-                    shape(),
-                    data.label_noise
+                    "{loss} on {examples} generated examples: {shape}, label noise {noise}."
                 );
-                let owner = if rows.is_some() {
+                let owner = if setup.reference.rows().is_some() {
                     "this dataset's own optimum"
                 } else {
                     "the population's optimum, as the dataset is too large to solve"
                 };
                 summary.notes.push(format!("Excess loss is against {owner}."));
             }
-            Source::Stored(_) => summary.describe_stored(setup, config, &loss),
-            Source::Injected(landscape) => {
-                let sigma = config.gradient_noise.unwrap_or_default();
+            SourceSpec::Stored(stored) => summary.describe_stored(stored, setup, &loss),
+            SourceSpec::Injected(landscape) => {
+                let sigma = landscape.sigma;
+                summary.start_loss = summary.min_loss.and(summary.start_loss);
                 summary.description = match landscape.shape {
-                    Shape::Quadratic => {
-                        format!("A quadratic with injected noise: {}, σ = {sigma}.", shape())
+                    Shape::Quadratic(_) => {
+                        format!("A quadratic with injected noise: {shape}, σ = {sigma}.")
                     }
                     Shape::Saddle => {
                         format!("The saddle ½x² − ½y² + ¼y⁴ from (1, 0), with noise σ = {sigma}.")
@@ -123,41 +133,33 @@ impl ProblemSummary {
                         "The wells ¼(x² − 1)²(1 + 0.6·tanh 2x), flat at −1 and sharp at +1, with noise σ = {sigma}."
                     ),
                 };
-                if landscape.shape != Shape::Quadratic {
-                    (summary.start_loss, summary.min_loss) = (None, None);
-                }
             }
         }
         summary
     }
 
-    fn describe_stored(&mut self, setup: &Setup, config: &crate::Config, loss: &str) {
-        let Some(objective) = setup.problem.row_objective() else { return };
-        let (table, held) = (
-            &objective.rows.table,
-            setup
-                .holdout
-                .as_ref()
-                .map_or(String::new(), |rows| format!(", {} held out", rows.len())),
-        );
+    fn describe_stored(&mut self, spec: &StoredSpec, setup: &Setup, loss: &str) {
+        let Some(rows) = setup.objective.stored() else { return };
+        let held = setup
+            .evaluator
+            .holdout
+            .map_or(String::new(), |rows| format!(", {} held out", rows.len()));
         let name =
-            config.data.as_ref().map_or(String::new(), |path| format!("{} as ", path.display()));
+            spec.path.as_ref().map_or(String::new(), |path| format!("{} as ", path.display()));
+        let table = &rows.table;
         let (rows, features, target, dropped) =
-            (objective.rows.len(), table.features.len(), &table.target, table.rows_dropped);
+            (rows.len(), table.features.len(), &table.target, table.rows_dropped);
         self.description = format!(
             "Read {name}{}: {rows} rows{held}, {features} features, target {target:?}, {dropped} rows dropped for missing values.",
             table.format
         );
         self.left_out = table.left_out.clone();
-        let coordinates = if config.no_standardize {
-            "the data's own coordinates"
-        } else {
+        let coordinates = if spec.standardize {
             "standardised coordinates"
+        } else {
+            "the data's own coordinates"
         };
         self.notes.push(format!("{loss}. σ², η and L2 apply in {coordinates}; losses and coefficients are in the data's units."));
-        if let Some(optimum) = &setup.problem.optimum {
-            self.influences = influences(&objective, optimum);
-        }
     }
 }
 
@@ -166,34 +168,27 @@ fn shortest(count: u64) -> String {
     if count.is_multiple_of(100_000) { format!("{count:e}") } else { count.to_string() }
 }
 
-fn influences(objective: &RowObjective, optimum: &Optimum) -> Vec<Influence> {
-    let rows = objective.rows;
-    let of_row = |measure, (row, value): (usize, f64)| {
-        let mut x = vec![0.0; rows.dim()];
+/// There are none but for stored data with an optimum.
+pub(super) fn influences(reference: Reference) -> Vec<Influence> {
+    let (Some(rows), Some(optimum)) = (reference.objective.stored(), reference.optimum()) else {
+        return Vec::new();
+    };
+    let objective = reference.objective.over(rows);
+    let of_row = |kind, (row, value): (usize, f64)| {
+        let mut x = vec![0.0; rows.width()];
         rows.fill(row, &mut x);
         let sizes: Vec<f64> = x[..rows.table.features.len()].iter().map(|x| x.abs()).collect();
         let feature = sizes.iter().position(|&size| size == largest(&sizes)).unwrap_or(0);
-        Influence {
-            measure,
-            line: Some(rows.line(row)),
-            feature: rows.parameter_name(feature),
-            value,
-        }
+        Influence::new(kind, Some(rows.line(row)), rows.parameter_name(feature), value)
     };
     let noisy_rows = top_shares(objective.deviations(&optimum.theta))
-        .map(|top| of_row("row's share of σ² at the optimum", top));
+        .map(|top| of_row(InfluenceKind::NoisyRow, top));
     let noisy_columns =
         top_shares(objective.gradient_variances(&optimum.theta, None)).map(|(j, value)| {
-            Influence {
-                measure: "column's share of σ² at the optimum",
-                line: None,
-                feature: rows.parameter_name(j),
-                value,
-            }
+            Influence::new(InfluenceKind::NoisyColumn, None, rows.parameter_name(j), value)
         });
-    let long_rows = top_shares(rows.map(|x, _| dot(x, x))).map(|(row, share)| {
-        of_row("row's ‖x‖² over the mean, which limits η", (row, share * rows.len() as f64))
-    });
+    let long_rows = top_shares(rows.map(|x, _| dot(x, x)))
+        .map(|(row, share)| of_row(InfluenceKind::LongRow, (row, share * rows.len() as f64)));
     noisy_rows.chain(noisy_columns).chain(long_rows).collect()
 }
 

@@ -2,20 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::lab::Lab;
+use super::context::Context;
 use super::model::FittedModel;
 use super::outcome::Status;
+use super::setup::Setup;
 use crate::config::Config;
 use crate::engine::BatchSpread;
 use crate::error::Result;
-use crate::numeric::{Estimate, Interval, difference, dot, mean};
+use crate::numeric::{Estimate, Interval, dot, mean};
+use crate::optimizer::Optimizer;
 use crate::schedule::Sampling;
-use crate::theory::{Model, Moments};
+use crate::spec::{At, Purpose, Spec, example_work};
+use crate::theory::{Accuracy, Model, Moments};
 
 /// Each variance is measured to this standard error, which makes its interval ±3%.
 const RELATIVE_ERROR: f64 = 0.015;
-/// The most examples × features spent on one batch size, unless that is under the fewest batches.
-const BUDGET: f64 = 1.5e8;
 /// Either of ‖∇L‖² and σ² is rounding in f32 when it is this small beside the other.
 const ROUNDING: f64 = 1e-12;
 const FEWEST_BATCHES: u64 = 512;
@@ -66,30 +67,43 @@ pub struct VarianceRow {
     pub batches: u64,
 }
 
-pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Variance> {
-    let (problem, rows) = (lab.problem, lab.problem.examples());
-    let sampling = super::plan::sampling(lab, config);
-    if config.batch.is_empty() {
+/// Samples of ‖∇L‖² and σ², the mean gradient, and the examples behind those.
+pub(super) type Probed = (Vec<[f64; 2]>, Vec<f64>, u64);
+/// The variance at one batch size, and the batches behind it.
+pub(super) type Drawn = (Estimate, u64);
+
+pub(super) async fn run(
+    context: &Context<'_>,
+    setup: &Setup<'_>,
+    spec: &Spec,
+) -> Result<(Variance, Spec)> {
+    let (objective, sampling, effort) = (setup.objective, spec.sampling, spec.effort);
+    let (rows, width) = (objective.examples(), objective.width() as u64);
+    let mut batches = spec.schedule.batches.clone();
+    if batches.is_empty() {
         // Each size takes hundreds of batches, so wide rows stop sooner.
-        let most = rows.map_or(u64::MAX, |rows| rows.min((1 << 19) / problem.dim() as u64));
-        config.batch = (0..=12).map(|power| 1 << power).filter(|&batch| batch <= most).collect();
+        let most = rows.map_or(u64::MAX, |rows| {
+            rows.min(effort.allows(Purpose::LargestBatch) as u64 / width).max(1)
+        });
+        batches = (0..=12).map(|power| 1 << power).filter(|&batch| batch <= most).collect();
     }
-    let theta = match config.at.get_or_insert("start".into()).as_str() {
-        "start" => problem.start.clone(),
-        "optimum" => problem.solved()?.theta.clone(),
-        path => FittedModel::load(path.as_ref())?.parameters(problem)?,
+    let theta = &match &spec.at {
+        At::Start => setup.start.clone(),
+        At::Optimum => setup.reference.solved()?.theta.clone(),
+        At::Model(path) => FittedModel::load(path)?.parameters(objective)?,
     };
-    let delta = difference(&theta, &lab.engine.anchor);
-    let affordable = if problem.row_objective().is_some() {
-        u64::MAX
-    } else {
-        ((1 << 26) / problem.dim() as u64).clamp(1 << 15, 1 << 21)
+    let affordable = match setup.reference.rows() {
+        Some(_) => u64::MAX,
+        None => (effort.allows(Purpose::Sigma2) as u64 / width)
+            .min(effort.times(2f64.powi(21)) as u64)
+            .max(1 << 15),
     };
-    let examples = config.probe_examples.unwrap_or(affordable);
-    let (samples, centre, sigma2_examples) = lab.once(|| {
-        let probe = lab.engine.probe_at(&delta, examples)?;
+    let probing = async {
+        let probe =
+            setup.evaluator.probe_at(theta, spec.probe_examples.unwrap_or(affordable)).await?;
         Ok((probe.samples(), probe.data_gradient(), probe.examples()))
-    })?;
+    };
+    let (samples, centre, sigma2_examples): Probed = context.part("probe").once(probing).await?;
     let [grad_norm2, sigma2] = [0, 1].map(|i| {
         Estimate::of(&samples.iter().map(|sample: &[f64; 2]| sample[i]).collect::<Vec<_>>())
     });
@@ -97,20 +111,21 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Variance> {
         .interval()
         .is_some_and(|[low, _]| low > ROUNDING * sigma2.value.abs())
         .then_some(grad_norm2.value);
-    let kurtosis = problem.row_objective().filter(|_| problem.is_stored()).map(|objective| {
-        let deviations = objective.deviations(&theta);
+    let kurtosis = objective.stored().map(|rows| {
+        let deviations = objective.over(rows).deviations(theta);
         dot(&deviations, &deviations) / deviations.len() as f64 / mean(&deviations).powi(2)
     });
-    let measured = lab.each("variance", &config.batch, |&batch| {
+    let measure = async |context: Context<'_>, &batch: &u64| {
         let ratio = sampling.variance_ratio(batch, rows);
         // The relative variance of ‖ĝ − ∇L‖² that rare rows cause, which a sample may not show.
         let rare = kurtosis
             .filter(|kurtosis| kurtosis.is_finite())
             .map_or(0.0, |kurtosis| (kurtosis - 3.0).max(0.0) * ratio);
-        let spread = lab.once(|| {
-            draw(lab, lab.engine.batch_spread(&delta, &centre, batch, sampling)?, batch, rare)
-        })?;
-        let (variance, batches): (Estimate, u64) = spread;
+        let drawing = async {
+            let spread = setup.evaluator.batch_spread(theta, &centre, batch, sampling).await?;
+            draw(setup, spec, spread, batch, rare).await
+        };
+        let (variance, batches) = context.once(drawing).await?;
         let error = variance.error.max(ratio * sigma2.value * (rare / batches as f64).sqrt());
         let snr = resolved
             .filter(|_| ratio > 0.0)
@@ -124,14 +139,17 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Variance> {
             snr,
             batches,
         })
-    })?;
-    let theory = problem
-        .optimum
-        .as_ref()
-        .map(|optimum| Moments::at(&difference(&theta, &optimum.theta)))
-        .zip(Model::exact(problem, sampling));
-    Ok(Variance {
-        status: lab.status(false),
+    };
+    let measured =
+        context.each(Some("variance"), &batches, 256 * objective.parameters(), measure).await?;
+    // Only a population and the quadratic have an exact model, and for others it is dear to make.
+    let theory = (setup.reference.rows().is_none() && setup.reference.quadratic().is_some())
+        .then(|| Model::new(setup.reference, theta, Optimizer::Plain, sampling))
+        .flatten()
+        .filter(|model| model.accuracy == Accuracy::Exact)
+        .map(|model| (Moments::at(&model.start), model));
+    let variance = Variance {
+        status: context.status(false),
         sigma2: sigma2.value,
         sigma2_ci: sigma2.interval(),
         sigma2_theory: theory.as_ref().map(|(moments, model)| moments.sigma2(model)),
@@ -144,23 +162,30 @@ pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Variance> {
             .map(|scale| if scale > ROUNDING { scale } else { 0.0 }),
         slope: slope(&measured, rows.filter(|_| sampling != Sampling::Replacement)),
         rows: measured,
-    })
+    };
+    Ok((variance, spec.with(&Config { batch: batches, ..Config::default() })))
 }
 
 /// Draws a pilot sample, and then as many more batches as its spread calls for.
-fn draw(lab: &Lab, mut spread: BatchSpread, batch: u64, rare: f64) -> Result<(Estimate, u64)> {
-    let cost =
-        (lab.problem.examples().map_or(1, |_| batch) + 1) as f64 * lab.problem.dim().max(16) as f64;
-    let most = (BUDGET / cost).max(2.0 * FEWEST_BATCHES as f64);
+async fn draw(
+    setup: &Setup<'_>,
+    spec: &Spec,
+    mut spread: BatchSpread,
+    batch: u64,
+    rare: f64,
+) -> Result<Drawn> {
+    let work = (setup.objective.examples().map_or(1, |_| batch) + 1) as f64
+        * example_work(setup.objective);
+    let most = (spec.effort.allows(Purpose::Batches) / work).max(2.0 * FEWEST_BATCHES as f64);
     let pilot = (rare / RELATIVE_ERROR.powi(2)).min(most) as u64;
-    spread.draw(&lab.engine, pilot.max(FEWEST_BATCHES + 4096 / batch))?;
-    let (so_far, batches) = (spread.variance(), spread.batches() as f64);
+    let mut variance = spread.draw(&setup.engine, pilot.max(FEWEST_BATCHES + 4096 / batch)).await?;
+    let batches = spread.batches() as f64;
     let more =
-        (batches * (so_far.error / so_far.value / RELATIVE_ERROR).powi(2)).min(most) - batches;
-    if more > 0.0 && so_far.value > 0.0 {
-        spread.draw(&lab.engine, more.ceil() as u64)?;
+        (batches * (variance.error / variance.value / RELATIVE_ERROR).powi(2)).min(most) - batches;
+    if more > 0.0 && variance.value > 0.0 {
+        variance = spread.draw(&setup.engine, more.ceil() as u64).await?;
     }
-    Ok((spread.variance(), spread.batches()))
+    Ok((variance, spread.batches()))
 }
 
 fn slope(measured: &[VarianceRow], rows: Option<u64>) -> Option<f64> {

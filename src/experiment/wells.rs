@@ -1,15 +1,19 @@
 //! How noise shares runs between a flat and a sharp minimum of equal depth.
 
+use futures_util::future::try_join;
 use serde::{Deserialize, Serialize};
 
-use super::ensemble::{Ensemble, Next, View, next_on_grid};
-use super::lab::Lab;
+use super::context::Context;
+use super::ensemble::{Ensemble, next_on_grid};
 use super::outcome::Status;
 use super::plan::{self, Plan};
-use crate::config::Config;
-use crate::engine::{Plane, Start, Stream};
+use super::setup::Setup;
+use super::warning::Warning;
+use crate::engine::{Start, Stream};
 use crate::error::{Result, require};
 use crate::numeric::{Estimate, Interval, mean};
+use crate::objective::Theta;
+use crate::spec::Spec;
 use crate::theory::escape::{barrier, flat_share};
 
 /// Once the shares from the two starts are this close, as many steps again leave only its square.
@@ -59,79 +63,87 @@ pub struct Shares {
     pub from_sharp: f64,
 }
 
-#[derive(Serialize, Deserialize)]
-struct State {
-    ensemble: Ensemble,
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Notes {
     trace: Vec<Shares>,
     status: Option<Status>,
 }
 
-pub(super) fn run(lab: &Lab, config: &mut Config) -> Result<Wells> {
-    if config.lr.is_empty() {
-        config.lr = vec![0.015, 0.02, 0.03, 0.05];
-    }
-    if config.batch.is_empty() {
-        config.batch.push(1);
-    }
-    require(
-        *config.replicas.get_or_insert(1 << 13) >= 2,
-        "replicas",
-        "must be at least 2, one for each well",
-    )?;
-    let (most_steps, sigma) =
-        (*config.steps.get_or_insert(1 << 17), config.gradient_noise.unwrap_or_default());
-    let plan = Plan::new(lab, config, None)?;
-    let settings: Vec<_> = (0..).zip(plan::grid(config)).collect();
-    let rows = lab.each("mixing", &settings, |&(index, (lr, batch))| {
-        let plan = plan.at(lr, batch);
-        let State { ensemble, trace, status } = mix(lab, &plan, index, most_steps)?;
-        let (status, view) = (status.unwrap_or(Status::Interrupted), ensemble.view(&plan));
+pub(super) async fn run(
+    context: &Context<'_>,
+    setup: &Setup<'_>,
+    spec: &Spec,
+) -> Result<(Wells, Spec)> {
+    let (plan, sigma) = (Plan::new(setup, spec)?, setup.objective.injected_sigma());
+    require(plan.replicas >= 2, "replicas", "must be at least 2, one for each well")?;
+    let row = async |context: Context<'_>, (index, (lr, batch)): (u64, (f64, u64))| {
+        let (status, trace, share) = mix(&context, &plan.at(lr, batch), index).await?;
+        let steps = trace.last().map_or(0, |shares| shares.step);
         if status == Status::Completed {
-            lab.warn(format!("at η = {lr} and B = {batch} the wells had not mixed after {most_steps} steps. Allow more --steps, or raise η/B"));
+            context.warn(Warning::Unmixed { lr, batch, steps });
         }
-        let share = (status == Status::Reached).then(|| Estimate::of(&in_flat_well(&view)));
-        let predicted = Some(flat_share(lr * sigma * sigma / (2.0 * batch as f64))).filter(|share| share.is_finite());
-        Ok(WellsRow { batch, lr, status, steps: view.step(), flat_share: share.map(|share| share.value), flat_share_ci: share.and_then(Estimate::interval), predicted, trace })
-    })?;
+        let share = Some(share).filter(|_| status == Status::Reached);
+        Ok(WellsRow {
+            batch,
+            lr,
+            status,
+            steps,
+            flat_share: share.map(|share| share.value),
+            flat_share_ci: share.and_then(Estimate::interval),
+            predicted: Some(flat_share(lr * sigma * sigma / (2.0 * batch as f64)))
+                .filter(|share| share.is_finite()),
+            trace,
+        })
+    };
+    let rows =
+        context.each(Some("mixing"), (0..).zip(plan::grid(spec)), plan.numbers(), row).await?;
     let failed = rows.iter().all(|row| row.status == Status::Diverged);
-    Ok(Wells { status: lab.status(failed), rows })
+    Ok((Wells { status: context.status(failed), rows }, spec.clone()))
 }
 
-fn mix(lab: &Lab, plan: &Plan, index: u64, most_steps: u64) -> Result<State> {
-    let half = plan.replicas / 2;
-    let start = || {
-        let mut ensemble = Ensemble::new(
-            lab,
-            plan,
-            Start { stream: Stream::Ensemble(index), ..plan.start(&[1.0]) },
-        )?;
-        ensemble.runs.set(Plane::Delta, 0, |replica| if replica < half { &[-1.0] } else { &[1.0] });
-        Ok(State { ensemble, trace: Vec::new(), status: None })
-    };
-    let next_mark = |step| next_on_grid(step, 4, u64::MAX).min(most_steps);
-    lab.stage(start, |State { ensemble, trace, status }| {
-        ensemble.round(lab, plan, next_mark(ensemble.clock().step), next_mark, |view| {
-            let (step, flat) = (view.step(), in_flat_well(view));
+/// Starts half of the runs in each well. Gives how they ended, their trace and the flat well's last share.
+async fn mix(
+    context: &Context<'_>,
+    plan: &Plan<'_>,
+    index: u64,
+) -> Result<(Status, Vec<Shares>, Estimate)> {
+    let (half, most_steps) = (plan.replicas / 2, plan.schedule.horizon);
+    let next_look = |step| next_on_grid(step, 4, u64::MAX).min(most_steps);
+    let round = async |ensemble: &mut Ensemble, Notes { trace, status }: &mut Notes| {
+        if let Some(status) = *status {
+            let share = Estimate::of(&in_flat_well(plan, ensemble).await?);
+            return Ok(Some((status, std::mem::take(trace), share)));
+        }
+        let due = next_look(ensemble.step());
+        let now = ensemble.advance(plan, due, next_look).await?.remove(0);
+        let (flat, diverged_at) =
+            try_join(in_flat_well(plan, &now), plan.setup.engine.first_crossing(&now.runs)).await?;
+        if now.step() == due {
             trace.push(Shares {
-                step,
+                step: due,
                 from_flat: mean(&flat[..half]),
                 from_sharp: mean(&flat[half..]),
             });
             *status =
                 match trace.iter().find(|shares| shares.from_flat - shares.from_sharp <= AGREEMENT)
                 {
-                    _ if view.diverged_at(0).is_some() => Some(Status::Diverged),
-                    Some(agreed) if step >= 2 * agreed.step => Some(Status::Reached),
-                    _ => (step == most_steps).then_some(Status::Completed),
+                    _ if diverged_at.is_some() => Some(Status::Diverged),
+                    Some(agreed) if due >= 2 * agreed.step => Some(Status::Reached),
+                    _ => (due == most_steps).then_some(Status::Completed),
                 };
-            Ok(Next::Continue)
-        })?;
-        Ok(status.is_some())
-    })
+        }
+        *ensemble = now;
+        Ok(None)
+    };
+    let theta =
+        &Theta((0..plan.replicas).map(|replica| if replica < half { -1.0 } else { 1.0 }).collect());
+    let start = Start { stream: Stream::Ensemble(index), theta, ..plan.start() };
+    Ensemble::rounds(context, plan, start, Notes::default(), round).await?.done()
 }
 
 /// 1 for each run on the flat side of the barrier, and 0 for the others.
-fn in_flat_well(view: &View) -> Vec<f64> {
-    let (top, _) = barrier();
-    view.answers(0).iter().map(|&x| f64::from(x < top)).collect()
+async fn in_flat_well(plan: &Plan<'_>, ensemble: &Ensemble) -> Result<Vec<f64>> {
+    let ((top, _), evaluator) = (barrier(), plan.setup.evaluator);
+    let thetas = evaluator.thetas(&evaluator.answers(&ensemble.runs).await?);
+    Ok(thetas.iter().map(|&x| f64::from(x < top)).collect())
 }

@@ -9,17 +9,41 @@ use super::words::{about, count, duration, margin, name, number};
 use crate::experiment::outcome::Status;
 use crate::experiment::train::{Comparison, TraceRow, TrainedVariant};
 
-type Cost = fn(&TraceRow) -> Option<f64>;
+/// What variants are compared by.
+#[derive(Clone, Copy)]
+enum Yardstick {
+    Steps,
+    Examples,
+    Seconds,
+}
 
-const COSTS: [(&str, &str, &str, Cost); 3] = [
-    ("steps", "variants_steps.svg", "How do the schedules compare, step for step?", |row| {
-        Some(row.step as f64)
-    }),
-    ("examples", "variants_examples.svg", "And example for example?", |row| {
-        Some(row.examples as f64)
-    }),
-    ("seconds", "variants_seconds.svg", "And second for second?", |row| row.seconds),
+/// Each with its figure's file and question.
+const YARDSTICKS: [(Yardstick, &str, &str); 3] = [
+    (Yardstick::Steps, "variants_steps.svg", "How do the schedules compare, step for step?"),
+    (Yardstick::Examples, "variants_examples.svg", "And example for example?"),
+    (Yardstick::Seconds, "variants_seconds.svg", "And second for second?"),
 ];
+
+impl Yardstick {
+    fn unit(self) -> &'static str {
+        ["steps", "examples", "seconds"][self as usize]
+    }
+
+    fn of(self, row: &TraceRow) -> Option<f64> {
+        match self {
+            Self::Steps => Some(row.step as f64),
+            Self::Examples => Some(row.examples as f64),
+            Self::Seconds => row.seconds,
+        }
+    }
+
+    fn in_words(self, amount: f64) -> String {
+        match self {
+            Self::Steps | Self::Examples => count(amount as u64),
+            Self::Seconds => duration(amount),
+        }
+    }
+}
 
 pub(super) fn findings(result: &Comparison) -> Findings {
     let (mut findings, variants) = (Findings::default(), &result.variants);
@@ -52,10 +76,11 @@ pub(super) fn findings(result: &Comparison) -> Findings {
         "predicted",
     ];
     findings.tables.push(TextTable::new("Schedules", headers, ends(result).map(cells)));
+    let converges = |variant: &TrainedVariant| {
+        variant.training.robbins_monro.map(|met| met.sum_diverges && met.squares_converge)
+    };
     let conditions = |variant: &TrainedVariant| {
-        variant.training.robbins_monro.map_or(number(None), |met| {
-            if met.sum_diverges && met.squares_converge { "met" } else { "not met" }.into()
-        })
+        converges(variant).map_or(number(None), |met| if met { "met" } else { "not met" }.into())
     };
     let command = |variant: &TrainedVariant| {
         [variant.name.clone(), conditions(variant), variant.command.clone()]
@@ -67,7 +92,7 @@ pub(super) fn findings(result: &Comparison) -> Findings {
     ));
     let meeting: Vec<&str> = variants
         .iter()
-        .filter(|variant| conditions(variant) == "met")
+        .filter(|variant| converges(variant) == Some(true))
         .map(|variant| variant.name.as_str())
         .collect();
     findings.notes.push(format!(
@@ -79,12 +104,12 @@ pub(super) fn findings(result: &Comparison) -> Findings {
         .all(|variant| variant.training.target_excess == variants[0].training.target_excess);
     let raced =
         one_target && variants.iter().any(|variant| variant.training.status == Status::Reached);
-    for (unit, file, question, cost) in COSTS {
-        let reading = if raced { winner(result, unit, cost) } else { lowest(result) };
-        findings.figure(file, question, reading, overlay(result, unit, cost));
+    for (cost, file, question) in YARDSTICKS {
+        let reading = if raced { winner(result, cost) } else { lowest(result) };
+        findings.figure(file, question, reading, overlay(result, cost));
     }
     if raced {
-        COSTS.iter().for_each(|&(unit, _, _, cost)| findings.conclude(winner(result, unit, cost)));
+        YARDSTICKS.iter().for_each(|&(cost, ..)| findings.conclude(winner(result, cost)));
     } else {
         findings.conclude(lowest(result));
     }
@@ -110,13 +135,15 @@ fn ends(result: &Comparison) -> impl Iterator<Item = (&TrainedVariant, &TraceRow
 
 /// The variant that reached its target at the least cost, against the first variant or, if that
 /// won or did not get there, the runner-up.
-fn winner(result: &Comparison, unit: &str, cost: Cost) -> String {
+fn winner(result: &Comparison, cost: Yardstick) -> String {
+    let unit = cost.unit();
     let reached = ends(result).filter(|(variant, _)| variant.training.status == Status::Reached);
-    let mut costs: Vec<(&str, f64)> =
-        reached.filter_map(|(variant, last)| Some((variant.name.as_str(), cost(last)?))).collect();
+    let mut costs: Vec<(&str, f64)> = reached
+        .filter_map(|(variant, last)| Some((variant.name.as_str(), cost.of(last)?)))
+        .collect();
     costs.sort_by(|a, b| a.1.total_cmp(&b.1));
     let Some(&(best, least)) = costs.first() else { return format!("No {unit} were measured.") };
-    let amount = |cost: f64| if unit == "seconds" { duration(cost) } else { count(cost as u64) };
+    let amount = |amount| cost.in_words(amount);
     let rival =
         costs[1..].iter().find(|(name, _)| *name == result.variants[0].name).or(costs.get(1));
     let margin = match rival {
@@ -146,15 +173,15 @@ fn lowest(result: &Comparison) -> String {
     }
 }
 
-fn overlay(result: &Comparison, unit: &str, cost: Cost) -> Chart {
-    let mut chart = Chart::new(Axis::log(unit), Axis::log("excess loss"));
+fn overlay(result: &Comparison, cost: Yardstick) -> Chart {
+    let mut chart = Chart::new(Axis::log(cost.unit()), Axis::log("excess loss"));
     let mut predicted = "predicted";
     for (group, variant) in result.variants.iter().enumerate() {
         let rows: Vec<(f64, &TraceRow)> = variant
             .training
             .trace
             .iter()
-            .filter_map(|row| Some((cost(row).filter(|&cost| cost > 0.0)?, row)))
+            .filter_map(|row| Some((cost.of(row).filter(|&cost| cost > 0.0)?, row)))
             .collect();
         let measured = series(&variant.name, Mark::LineDots, &rows, |&(x, row)| {
             (x, row.excess.or(Some(row.loss)))

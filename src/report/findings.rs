@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::chart::{Chart, Mark, Series};
 use super::words::{number, percent};
-use crate::experiment::summary::Influence;
+use crate::experiment::summary::{Influence, InfluenceKind};
 use crate::numeric::Interval;
 
 #[derive(Debug, Default)]
@@ -96,7 +96,7 @@ impl Findings {
 
     pub fn add_influences(&mut self, influences: &[Influence]) {
         let value = |influence: &Influence| {
-            if influence.measure.contains("share") {
+            if influence.kind != InfluenceKind::LongRow {
                 percent(influence.value)
             } else {
                 number(influence.value)
@@ -117,14 +117,11 @@ impl Findings {
         ));
         let place =
             |row: &Influence| format!("Line {} (mostly {:?})", row.line.unwrap_or(0), row.feature);
-        let largest = |part: &str, least: f64| {
-            influences
-                .iter()
-                .find(|row| row.line.is_some() && row.measure.contains(part) && row.value > least)
-        };
-        let noisy = largest("σ²", 0.1)
+        let largest =
+            |kind, least: f64| influences.iter().find(|row| row.kind == kind && row.value > least);
+        let noisy = largest(InfluenceKind::NoisyRow, 0.1)
             .map(|row| format!("{} carries {} of σ² at the optimum.", place(row), value(row)));
-        let long = largest("η", 20.0).map(|row| {
+        let long = largest(InfluenceKind::LongRow, 20.0).map(|row| {
             format!("{} limits η, with {} times the mean ‖x‖².", place(row), value(row))
         });
         self.notes.extend(noisy.into_iter().chain(long));

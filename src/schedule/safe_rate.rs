@@ -1,6 +1,6 @@
 //! A learning rate that is stable on any data, heavy tails included.
 
-use super::Sampling;
+use super::sampling::Sampling;
 
 /// η = 1/((1 − c)·λ_max + c·R²/(1 − β)), where c = Var(ĝ)/σ².
 #[derive(Clone, Copy, Debug)]
@@ -9,7 +9,8 @@ pub(crate) struct SafeRate {
     pub sharpness: f64,
     /// R² = λ_max(H^−½ · mean(‖x‖²xxᵀ) · H^−½), which takes λ_max's place for a single example.
     pub example_sharpness: f64,
-    pub momentum: f64,
+    /// 1 − β.
+    pub immediate_share: f64,
     pub sampling: Sampling,
     pub rows: Option<u64>,
 }
@@ -18,6 +19,6 @@ impl SafeRate {
     pub fn at(self, batch: u64) -> f64 {
         let c = self.sampling.variance_ratio(batch, self.rows);
         1.0 / ((1.0 - c) * self.sharpness
-            + c * self.example_sharpness.max(self.sharpness) / (1.0 - self.momentum))
+            + c * self.example_sharpness.max(self.sharpness) / self.immediate_share)
     }
 }

@@ -3,7 +3,7 @@
 use itertools::izip;
 use serde::{Deserialize, Serialize};
 
-use super::Model;
+use super::model::Model;
 use crate::numeric::dot;
 use crate::schedule::Leg;
 

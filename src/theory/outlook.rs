@@ -1,6 +1,7 @@
 //! How long a run will take. These say where to look; what is reported as measured is measured.
 
-use super::{Model, Moments};
+use super::model::Model;
+use super::moments::Moments;
 use crate::numeric::bisect;
 use crate::schedule::{Gains, Leg, Schedule};
 
@@ -12,6 +13,7 @@ impl Model {
 
     /// Roughly the steps to `target` at a constant rate: when the noiseless decay fits above the floor.
     pub fn rough_steps(&self, lr: f64, batch: u64, target: f64) -> Option<f64> {
+        let target = target - self.hidden;
         let room = target - self.floor_excess(lr, batch).filter(|&floor| floor < target)?;
         let decays: Vec<(f64, f64)> = self
             .curvature

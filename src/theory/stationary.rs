@@ -1,6 +1,6 @@
 //! Where SGD settles at a constant learning rate and batch size.
 
-use super::Model;
+use super::model::Model;
 use crate::numeric::{bisect, dot, largest};
 
 impl Model {

@@ -1,13 +1,21 @@
 use super::*;
 use crate::data::{Generated, Spectrum};
-use crate::problem::{Landscape, NoiseShape};
-use crate::schedule::Leg;
+use crate::objective::{Landscape, Loss, NoiseShape, Objective, Source};
+use crate::optimizer::Optimizer;
+use crate::reference::LazyReference;
+use crate::schedule::{Leg, Sampling};
 
 fn gaussian(dim: usize, momentum: f64, l2: f64) -> Model {
     let spectrum = Spectrum::Power(1.0).values(dim).unwrap();
     let data = Generated { examples: 1_000_000_000, spectrum, label_noise: 0.5, seed: 0 };
-    let problem = Problem::new(Source::Generated(data, None), Loss::Squared, l2).unwrap();
-    Model::new(&problem, momentum, Sampling::Replacement).unwrap()
+    model(Source::Generated(data), momentum, l2)
+}
+
+fn model(source: Source, momentum: f64, l2: f64) -> Model {
+    let (objective, lazy) = (Objective::new(source, Loss::Squared, l2), LazyReference::default());
+    let reference = lazy.of(&objective, |_| Ok(None)).unwrap();
+    let optimizer = Optimizer::with_momentum(momentum);
+    Model::new(reference, &objective.origin(), optimizer, Sampling::Replacement).unwrap()
 }
 
 fn excess_after(model: &Model, lr: f64, batch: u64, steps: u64) -> f64 {
@@ -58,8 +66,7 @@ fn the_snr_floor_matches_reference_values() {
 #[test]
 fn the_noisy_quadratic_matches_reference_values() {
     let landscape = Landscape::quadratic(vec![1.0], 1.0, NoiseShape::Isotropic);
-    let problem = Problem::new(Source::Injected(landscape), Loss::Squared, 0.0).unwrap();
-    let model = Model::new(&problem, 0.0, Sampling::Subset).unwrap();
+    let model = model(Source::Injected(landscape), 0.0, 0.0);
     assert_close(model.floor_variances(0.1, 1).unwrap()[0], 0.0526316, 1e-6);
     assert_eq!(model.floor_variances(2.05, 1), None);
 }

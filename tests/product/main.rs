@@ -8,6 +8,7 @@ mod keeping;
 mod library;
 mod page;
 mod reference;
+mod released;
 mod schedules;
 mod support;
 mod sweep;

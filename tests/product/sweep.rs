@@ -1,3 +1,5 @@
+use serde_json::Value;
+
 use crate::support::*;
 
 #[test]
@@ -131,4 +133,102 @@ fn a_study_writes_a_fresh_folder_whose_config_repeats_it() {
         desk.read("noisescale-study-2/trace.csv")
             .starts_with("step,examples,batch,lr,loss,excess,excess_low,excess_high,")
     );
+}
+
+/// 3,000 rows with a label that one in 25 has.
+fn rare_labels() -> String {
+    let row = |row: u32| {
+        let [a, b, noise] = [1.0, 2.7, 7.3].map(|pace: f64| (pace * f64::from(row)).sin());
+        format!("{a},{b},{}\n", u8::from(a + b + noise > 2.1))
+    };
+    (0..3000).map(row).collect()
+}
+
+#[test]
+fn a_logistic_sweep_counts_the_steps_that_the_exact_excess_takes() {
+    let desk = Desk::new();
+    desk.write("rows.csv", rare_labels());
+    for problem in ["--data rows.csv", "--dim 5", "--dim 5 --examples 3000 --l2 0.01"] {
+        let flags = format!("{problem} --loss logistic --batch 512 --lr 1 --replicas 16");
+        let result = desk.json(&format!("sweep {flags} --target-excess 10% --step-cost 1,0"));
+        let trace = &desk.json(&format!("train {flags} --steps 400 --log-every 1"))["trace"];
+        let target = number(&result["target_excess"]);
+        let excesses: Vec<f64> = list(trace).iter().map(|row| number(&row["excess"])).collect();
+        let is_there = |&step: &usize| {
+            let window = &excesses[step - step / 10..=step + step / 10];
+            window.iter().sum::<f64>() <= target * window.len() as f64
+        };
+        assert_near(&result["best"][0]["steps"], (1..360).find(is_there).unwrap() as f64, 0.05);
+    }
+}
+
+#[test]
+fn a_dear_target_is_loosened_and_the_named_effort_keeps_it() {
+    let (desk, words) = (Desk::new(), "sweep --data rows.csv --loss logistic --batch 256");
+    desk.write("rows.csv", rare_labels());
+    let loosened = desk.json(&format!("{words} --effort 0.1"));
+    let usual = number(&loosened["problem"]["min_loss"]) / 100.0;
+    assert!(number(&loosened["target_excess"]) > 1.9 * usual);
+    let effort = loosened["warnings"][0].as_str().unwrap().split_once("--effort ").unwrap().1;
+    let kept = desk.json(&format!("{words} --effort {}", effort.split_once(' ').unwrap().0));
+    assert_near(&kept["target_excess"], usual, 1e-9);
+}
+
+#[test]
+fn a_target_out_of_reach_is_refused_with_its_cause() {
+    let desk = Desk::new();
+    let row = |row: i32| {
+        let year = f64::from(1990 + row % 31);
+        let y =
+            ((year - 2005.0) / 15.0).powi(3) - (year - 2005.0) / 25.0 + 0.01 * f64::from(row).sin();
+        format!("{year},{},{},{},{y}\n", year * year, year.powi(3), row % 7)
+    };
+    desk.write(
+        "rows.csv",
+        format!("year,square,cube,other,y\n{}", (0..200).map(row).collect::<String>()),
+    );
+    for command in ["sweep", "study"] {
+        let refusal = desk.refusal(&format!("{command} --data rows.csv"));
+        let parts = ["condition number is", "\"year\"", "\"square\"", "\"cube\""];
+        assert!(
+            parts.iter().all(|part| refusal.contains(part)) && !refusal.contains("other"),
+            "{refusal}"
+        );
+    }
+    let refusal = desk.refusal("sweep --target-excess 1e-9");
+    assert!(refusal.contains("noise") && refusal.contains("--effort"), "{refusal}");
+    assert_eq!(
+        desk.json("sweep --target-excess 1e-9 --batch 8 --steps 50")["best"],
+        Value::Array(Vec::new())
+    );
+}
+
+#[test]
+fn the_default_study_asks_little_of_the_driver() {
+    let timing = &json("study")["timing"];
+    let [pipelines, dispatches, bytes] =
+        ["pipelines", "dispatches", "bytes_read"].map(|key| number(&timing[key]));
+    assert!(
+        (2.0..=10.0).contains(&pipelines) && dispatches > 100.0 && (1e5..25e6).contains(&bytes),
+        "{timing}"
+    );
+    assert!(
+        ["compile_seconds", "device_seconds", "idle_waits"]
+            .iter()
+            .all(|key| number(&timing[key]) > 0.0)
+    );
+}
+
+#[test]
+fn sampling_noise_never_passes_a_wild_logistic_run_as_finished() {
+    let desk = Desk::new();
+    desk.write("rows.csv", rare_labels());
+    for (problem, replicas) in [("--data rows.csv", 1), ("--data rows.csv", 16), ("--dim 5", 16)] {
+        let flags =
+            "--loss logistic --batch 512 --lr 4,1e3..1e5 --target-excess 10% --step-cost 1,0";
+        let result = desk.json(&format!("sweep {problem} {flags} --replicas {replicas}"));
+        for cell in list(&result["cells"]) {
+            assert_eq!(cell["status"] == "reached", cell["lr"] == 4.0, "{problem}: {cell}");
+        }
+    }
 }

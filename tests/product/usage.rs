@@ -21,6 +21,7 @@ fn bad_flags_are_refused_by_name() {
         ("train --adapter nonesuch", "--adapter"),
         ("train --data sample.csv --loss logistic", "--loss"),
         ("sweep --label-noise 0 --target-excess 1%", "--target-excess"),
+        ("sweep --effort 0", "--effort"),
         ("export", "--examples"),
         ("bench --workload nap", "--workload"),
     ] {
@@ -56,6 +57,36 @@ fn flags_override_a_config_file_and_its_variants() {
     );
     desk.write("job.toml", "stpes = 9");
     assert!(desk.refusal("train --config job.toml").contains("stpes"));
+}
+
+#[test]
+fn a_variant_can_switch_off_what_its_job_switches_on() {
+    let desk = Desk::new();
+    let variants = "[[variant]]\nname = 'mean'\n[[variant]]\nname = 'last'\naverage = false\n";
+    desk.write(
+        "job.toml",
+        format!("dim = 3\nsteps = 200\naverage = true\nstep_cost = [1, 0]\n{variants}"),
+    );
+    let result = desk.json("train --config job.toml --out job");
+    for (variant, flag) in list(&result["variants"]).iter().zip(["--average", ""]) {
+        assert_eq!(
+            variant["model"],
+            desk.json(&format!("train --dim 3 --steps 200 {flag}"))["model"]
+        );
+    }
+    assert_eq!(untimed(desk.json("run job/config.toml")), untimed(result));
+}
+
+#[test]
+fn help_gives_the_default_that_each_command_uses() {
+    let desk = Desk::new();
+    for command in ["train --steps 1", "sweep --dim 2 --batch 64", "escape wells --steps 1"] {
+        let replicas = &desk.json(command)["config"]["replicas"];
+        assert!(
+            desk.run(&format!("{command} --help"), 0)[0]
+                .contains(&format!("of each setting ({replicas})"))
+        );
+    }
 }
 
 #[test]

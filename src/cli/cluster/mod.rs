@@ -1,16 +1,13 @@
 //! The processes that a launcher such as `mpirun` started together. One process is the usual case.
 
+mod ranks;
 #[cfg(feature = "mpi")]
 mod world;
 
-use noisescale::{Error, Job, Team};
+use noisescale::{Alone, Error, Team};
+use ranks::Ranks;
 
 use super::console::complain;
-
-/// A team that can be ended from any of its processes.
-trait Ranks: Team {
-    fn abort(&self, code: u8);
-}
 
 #[derive(Default)]
 pub struct Cluster(Option<Box<dyn Ranks>>);
@@ -47,8 +44,8 @@ impl Cluster {
         self.0.as_ref().map_or(value, |ranks| ranks.exchange(&[value.into()])[0] == [1])
     }
 
-    pub fn share<'a>(&'a self, job: Job<'a>) -> Job<'a> {
-        if let Some(ranks) = &self.0 { job.team(ranks.as_ref()) } else { job }
+    pub fn team(&self) -> &dyn Team {
+        self.0.as_ref().map_or(&Alone, |ranks| ranks.as_ref())
     }
 
     /// Reports an error, and ends the other processes, which would wait for this one for ever.

@@ -72,7 +72,7 @@ impl Team for World {
     }
 }
 
-impl super::Ranks for World {
+impl super::ranks::Ranks for World {
     fn abort(&self, code: u8) {
         self.world.abort(code.into());
     }

@@ -1,8 +1,8 @@
 //! Turns each cell of a column into one number: its value, its level's code, or NaN if missing.
 
 use super::levels::Levels;
+use super::message::{Parsed, quoted};
 use super::notation::{Notation, looks_numeric, why_not_a_number};
-use super::{Parsed, quoted};
 
 const MISSING: [&str; 13] =
     ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?"];

@@ -2,12 +2,14 @@
 
 use super::grid::Grid;
 use super::header::Header;
+use super::message::Parsed;
 use super::notation::Notation;
+use super::options::{Decimal, Delimiter, ReadOptions};
 use super::plain::{Cell, PlainRows, Splitter};
 use super::records::{Record, Records};
 use super::request::Request;
+use super::sniff;
 use super::text::Text;
-use super::{Decimal, Delimiter, Parsed, ReadOptions, sniff};
 
 pub fn read(text: Text, options: &ReadOptions, request: Request) -> Parsed<Grid> {
     let delimiter = options.delimiter.map_or_else(|| sniff::delimiter(&text.sample), Ok)?;

@@ -5,10 +5,19 @@ use rayon::prelude::*;
 use super::column::{Column, Content};
 use super::grid::Grid;
 use super::levels::Levels;
-use super::matrix::Matrix;
+use super::message::{Parsed, listed, quoted};
 use super::notation::why_not_a_number;
-use super::{Inputs, Parsed, listed, quoted};
+use super::store::CellStore;
 use crate::data::table::{Feature, LeftOut, Table, Values};
+
+/// A model's features for every data row of a file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inputs {
+    /// Row-major, with NaN where a cell is missing or its level was not seen in training.
+    pub values: Values,
+    /// Where each row stands in its file, from 1: its line in a text file, else its row.
+    pub lines: Vec<u32>,
+}
 
 /// Where a feature comes from: a column of the grid, and the code of the level it indicates.
 struct FeatureOrigin {
@@ -168,6 +177,6 @@ impl FeatureOrigin {
     }
 }
 
-fn encode(matrix: Matrix, origins: &[FeatureOrigin]) -> Parsed<Values> {
+fn encode(matrix: CellStore, origins: &[FeatureOrigin]) -> Parsed<Values> {
     matrix.map_rows(origins.len(), |row, feature| origins[feature].value(row))
 }

@@ -5,9 +5,11 @@ use std::io::{Cursor, Read};
 use std::path::Path;
 
 use super::grid::Grid;
+use super::message::Parsed;
+use super::options::ReadOptions;
 use super::request::Request;
 use super::text::Text;
-use super::{Parsed, ReadOptions, delimited, libsvm, npy};
+use super::{delimited, libsvm, npy};
 
 /// Enough to tell the encoding of most text files.
 const HEAD_BYTES: u64 = 1 << 20;

@@ -1,15 +1,15 @@
 //! What every reader fills: one number for each cell of the selected columns.
 
-use super::Parsed;
 use super::column::Column;
-use super::matrix::{MAX_ROWS, Matrix};
+use super::message::Parsed;
 use super::request::Selection;
+use super::store::{CellStore, MAX_ROWS};
 use crate::data::table::LeftOut;
 
 pub struct Grid {
     pub columns: Vec<Column>,
     pub left_out: Vec<LeftOut>,
-    pub matrix: Matrix,
+    pub matrix: CellStore,
     pub lines: Vec<u32>,
     /// What `lines` counts: "line" or "row".
     pub unit: &'static str,
@@ -18,7 +18,7 @@ pub struct Grid {
 
 impl Grid {
     pub fn new(Selection { columns, left_out }: Selection, unit: &'static str) -> Self {
-        let matrix = Matrix::double(columns.len());
+        let matrix = CellStore::double(columns.len());
         Self { columns, left_out, matrix, lines: Vec::new(), unit, format: String::new() }
     }
 

@@ -2,7 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use super::Parsed;
+use super::message::Parsed;
 
 /// The panic still reaches the process's hook, which is the application's to set.
 pub fn contain_panic<T>(format: &str, read: impl FnOnce() -> Parsed<T>) -> Parsed<T> {

@@ -6,10 +6,11 @@
 use std::fmt;
 
 use super::column::{is_missing, mostly_numbers};
+use super::message::{Parsed, quoted};
 use super::notation::looks_numeric;
+use super::options::ReadOptions;
 use super::records::Record;
 use super::request::positional_names;
-use super::{Parsed, ReadOptions, quoted};
 
 pub struct Header {
     pub names: Vec<String>,

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::Parsed;
-use super::matrix::MAX_FEATURES;
+use super::message::Parsed;
 use super::notation::looks_numeric;
+use super::store::MAX_FEATURES;
 
 /// The most levels that are one-hot encoded without being asked for.
 const MAX_INFERRED_LEVELS: usize = 100;

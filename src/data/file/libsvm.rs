@@ -3,10 +3,10 @@
 use std::io::{BufRead, BufReader};
 
 use super::grid::Grid;
-use super::matrix::{MAX_FEATURES, check_size};
+use super::message::{Parsed, quoted};
 use super::request::Request;
+use super::store::{MAX_FEATURES, check_size};
 use super::text::Text;
-use super::{Parsed, quoted};
 
 /// Whether the first line that has more than a label is made of `index:value` pairs.
 pub fn recognises(sample: &str) -> bool {

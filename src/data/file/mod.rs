@@ -13,7 +13,7 @@ mod guard;
 mod header;
 mod levels;
 mod libsvm;
-mod matrix;
+mod message;
 mod notation;
 mod npy;
 mod options;
@@ -23,6 +23,7 @@ mod plain;
 mod records;
 mod request;
 mod sniff;
+mod store;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -30,23 +31,12 @@ mod totals;
 
 use std::path::Path;
 
+pub use encode::Inputs;
 pub use options::{Decimal, Delimiter, ReadOptions};
 use request::Request;
 
-use crate::data::table::{Feature, Table, Values};
+use crate::data::table::{Feature, Table};
 use crate::error::{Error, Result, require};
-
-/// A value, or why the file cannot give it. The file's name is added once, in this module.
-type Parsed<T> = std::result::Result<T, String>;
-
-/// A model's features for every data row of a file.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Inputs {
-    /// Row-major, with NaN where a cell is missing or its level was not seen in training.
-    pub values: Values,
-    /// Where each row stands in its file, from 1: its line in a text file, else its row.
-    pub lines: Vec<u32>,
-}
 
 /// Reads features and a target, in the file's own units.
 pub fn read(path: &Path, options: &ReadOptions) -> Result<Table> {
@@ -70,19 +60,4 @@ pub fn read_features(path: &Path, options: &ReadOptions, features: &[Feature]) -
     format::read(path, options, Request::Prediction(features))
         .and_then(|grid| encode::inputs(grid, features))
         .map_err(|reason| Error::in_file(path, reason))
-}
-
-/// Text from a file as a message shows it: quoted, short and free of control characters.
-fn quoted(text: &str) -> String {
-    match text.char_indices().nth(60) {
-        Some((end, _)) => format!("{:?}…", &text[..end]),
-        None => format!("{text:?}"),
-    }
-}
-
-/// The first few of `texts`, for a message.
-fn listed(texts: &[String]) -> String {
-    const SHOWN: usize = 12;
-    let shown: Vec<_> = texts.iter().take(SHOWN).map(|text| quoted(text)).collect();
-    shown.join(", ") + if texts.len() > SHOWN { ", …" } else { "" }
 }

@@ -1,6 +1,7 @@
 //! How numbers are written in text.
 
-use super::{Decimal, Delimiter, Parsed, quoted};
+use super::message::{Parsed, quoted};
+use super::options::{Decimal, Delimiter};
 
 #[derive(Clone, Copy)]
 pub struct Notation {

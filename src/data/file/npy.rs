@@ -8,9 +8,10 @@ use npyz::{DType, NpyFile, Order, TypeChar};
 
 use super::grid::Grid;
 use super::guard::contain_panic;
-use super::matrix::{Matrix, check_size};
+use super::message::Parsed;
+use super::options::ReadOptions;
 use super::request::{Request, positional_names};
-use super::{Parsed, ReadOptions};
+use super::store::{CellStore, check_size};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 /// Far more than any plain array's header needs.
@@ -80,7 +81,7 @@ impl Array {
         let mut grid = Grid::new(request.select(&positional_names(self.width))?, "row");
         grid.format = format!("NPY, dtype {}", self.file.dtype().descr());
         if self.element == (TypeChar::Float, 4) {
-            grid.matrix = Matrix::single(grid.columns.len());
+            grid.matrix = CellStore::single(grid.columns.len());
         }
         match self.element {
             (TypeChar::Float, 4) => self.fill::<f32>(grid, f64::from),

@@ -11,9 +11,9 @@ use parquet::schema::types::Type;
 use super::column::Column;
 use super::grid::Grid;
 use super::guard::contain_panic;
+use super::message::{Parsed, quoted};
 use super::notation::Notation;
 use super::request::Request;
-use super::{Parsed, quoted};
 use crate::data::table::LeftOut;
 
 pub fn read(file: File, request: Request) -> Parsed<Grid> {

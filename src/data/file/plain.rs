@@ -6,8 +6,8 @@
 use rayon::prelude::*;
 
 use super::notation::Notation;
+use super::options::{Decimal, Delimiter};
 use super::records::unpadded;
-use super::{Decimal, Delimiter};
 
 pub enum Cell {
     Number(f64),

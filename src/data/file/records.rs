@@ -3,8 +3,9 @@
 use csv::StringRecord;
 
 use super::blocks::Blocks;
+use super::message::Parsed;
+use super::options::Delimiter;
 use super::text::Text;
-use super::{Delimiter, Parsed};
 
 #[derive(Clone, Default)]
 pub struct Record {

@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::column::{Column, Content};
 use super::levels::Levels;
-use super::{Parsed, ReadOptions, listed, quoted};
+use super::message::{Parsed, listed, quoted};
+use super::options::ReadOptions;
 use crate::data::table::{Feature, LeftOut};
 
 #[derive(Clone, Copy)]

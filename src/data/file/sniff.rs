@@ -1,7 +1,8 @@
 //! Asks `csv-nose` for the delimiter.
 
+use super::message::Parsed;
 use super::notation::looks_numeric;
-use super::{Delimiter, Parsed};
+use super::options::Delimiter;
 
 /// The sniffer's candidates for a delimiter or quote that are not ours. It takes no list.
 const UNWANTED: [char; 6] = ['^', '~', '#', '&', '/', '\''];

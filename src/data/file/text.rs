@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::Parsed;
+use super::message::Parsed;
 
 const BUFFER_BYTES: usize = 1 << 16;
 

@@ -1,6 +1,7 @@
 //! A spreadsheet's row of totals, which would otherwise outweigh every real row.
 
-use super::Parsed;
+use super::message::Parsed;
+use crate::data::matrix::Matrix;
 use crate::data::table::Table;
 
 /// Fewer terms than this add up to the last by chance.
@@ -20,7 +21,7 @@ pub fn refuse(table: &Table) -> Parsed<()> {
     let (mut row, mut sums) = (vec![0.0; table.features.len()], vec![0.0; table.features.len()]);
     for index in 0..=targets.len() {
         crate::numeric::add_scaled(&mut sums, 1.0, &row);
-        table.values.copy_row(index, &mut row);
+        table.values.cells().copy_row(index, &mut row);
     }
     let mut numeric = (0..row.len()).filter(|&j| table.features[j].level.is_none());
     if numeric.all(|j| is_total(sums[j], row[j])) {

@@ -1,6 +1,6 @@
 //! What a kernel's steps cost, and so how a large batch is split.
 
-use super::{Feed, Kernel};
+use super::variant::{Feed, Kernel};
 
 /// Mesa before 25.0 silently ends all of an invocation's loops after 65,535 passes in total.
 /// The rest is kept for loading and storing runs, and for unlucky cycle walks.
@@ -43,9 +43,15 @@ impl Kernel {
         }
     }
 
-    /// The loop passes of starting a segment, whose last draws may serve only one step.
-    pub fn segment_passes(&self) -> u64 {
+    /// The loop passes of starting a leg, whose last draws may serve only one step.
+    pub fn leg_passes(&self) -> u64 {
         2 + if self.ahead > 0 { self.draw_passes() } else { 0 }
+    }
+
+    /// Storing a snapshot, of at most four vectors a run.
+    pub fn store_cost(&self) -> Cost {
+        let passes = u64::from(self.layout.rates) * (4 * (self.lane_quads() as u64 + 1) + 2);
+        Cost { passes, work: 100 * passes }
     }
 
     /// The loop passes of filling the queue. The longest cycle walk among a CPU's lanes takes about
@@ -69,15 +75,16 @@ impl Kernel {
     /// It depends on the batch size alone, so that sums repeat bit for bit.
     pub fn block_examples(&self, batch: u64) -> u64 {
         const ENOUGH_BLOCKS: u64 = 256;
-        const LONGEST_SUM: u64 = 1024;
+        const LONG_BLOCK: u64 = 1024;
         if matches!(self.feed, Feed::Injected(_)) {
             return batch;
         }
         let (lanes, fixed) = (u64::from(self.layout.examples), self.step_cost(0).passes);
         let affordable = self.loop_budget().saturating_sub(fixed)
             / (self.step_cost(64 * lanes).passes - fixed).div_ceil(64);
-        let wanted = batch.div_ceil(lanes * ENOUGH_BLOCKS).max(self.layout.block.into());
-        let longest = lanes * wanted.min(LONGEST_SUM).min(affordable).max(1);
+        let wanted =
+            batch.div_ceil(lanes * ENOUGH_BLOCKS).min(LONG_BLOCK).max(self.layout.block.into());
+        let longest = lanes * wanted.min(affordable).max(1);
         batch.div_ceil(batch.div_ceil(longest)).next_multiple_of(lanes)
     }
 

@@ -1,6 +1,7 @@
 //! How a kernel queues its examples, as `draws.wgsl` and `ahead.wgsl` do it.
 
-use super::{Entry, Feed, Kernel, Layout, Sampler};
+use super::variant::{EntryPoint, Feed, Kernel, Sampler};
+use crate::engine::layout::Layout;
 
 impl Kernel {
     /// Feature lanes that draw different examples.
@@ -47,7 +48,7 @@ impl Kernel {
     }
 
     /// The entry that takes whole steps of this size.
-    pub fn entry(&self, batch: u64) -> Entry {
-        if batch <= self.ahead.into() { Entry::TrainAhead } else { Entry::Train }
+    pub fn entry(&self, batch: u64) -> EntryPoint {
+        if batch <= self.ahead.into() { EntryPoint::StepsAhead } else { EntryPoint::Steps }
     }
 }

@@ -2,20 +2,20 @@
 
 use wgpu::util::DeviceExt;
 
-use super::kernel::Entry;
+use super::kernel::EntryPoint;
 use super::*;
 use crate::numeric::Estimate;
 
 /// `expression` in the shader of a dataset of `rows` rows, for each `i` below `count`.
 fn evaluate(rows: u64, sampler: Sampler, count: u32, expression: &str) -> Vec<[u32; 4]> {
-    let (driver, problem) = (driver(None), population(rows, 1));
-    let (gpu, engine) = (&driver.gpu, engine(&driver, &problem));
-    let frame = engine.start(Start { sampler, ..plain(1) }).unwrap().frame;
+    let driver = driver(None);
+    let (gpu, rig) = (driver.gpu(), Rig::population(&driver, rows, 1));
+    let set = rig.engine().start(Start { sampler, ..rig.plain(1) }).unwrap().set;
     let entry = format!(
-        "@compute @workgroup_size(64) fn test(@builtin(global_invocation_id) id: vec3u) {{ order = order_in; let i = id.x; records[i] = {expression}; }}
+        "@compute @workgroup_size(64) fn test(@builtin(global_invocation_id) id: vec3u) {{ dispatch = dispatch_in; let i = id.x; records[i] = {expression}; }}
         fn threefry(counter: vec4u, key: vec4u) -> vec4u {{ let x = threefry_four(inject(Words(), counter), key); return vec4u(x.a.x, x.b.x, x.c.x, x.d.x); }}"
     );
-    let source = wgpu::ShaderSource::Wgsl((frame.kernel.source(Entry::Train) + &entry).into());
+    let source = wgpu::ShaderSource::Wgsl((set.kernel.source(EntryPoint::Steps) + &entry).into());
     let module =
         &gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
     let descriptor = wgpu::ComputePipelineDescriptor {
@@ -27,8 +27,8 @@ fn evaluate(rows: u64, sampler: Sampler, count: u32, expression: &str) -> Vec<[u
         cache: None,
     };
     let pipeline = gpu.device.create_compute_pipeline(&descriptor);
-    let contents = &[bytemuck::bytes_of(&engine.order(&frame)), &[0; 16]].concat();
-    let order = gpu.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+    let contents = &[bytemuck::bytes_of(&set.dispatch), &[0; 16]].concat();
+    let dispatch = gpu.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
         label: None,
         contents,
         usage: wgpu::BufferUsages::STORAGE,
@@ -37,8 +37,9 @@ fn evaluate(rows: u64, sampler: Sampler, count: u32, expression: &str) -> Vec<[u
     let out = gpu.buffer("out", bytes, wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC);
     let staging =
         gpu.buffer("staging", bytes, wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST);
-    let entries = &[(Slot::Orders, &order), (Slot::Records, &out)].map(|(slot, buffer)| {
-        wgpu::BindGroupEntry { binding: slot as u32, resource: buffer.as_entire_binding() }
+    let entries = &[(0, &dispatch), (5, &out)].map(|(binding, buffer)| wgpu::BindGroupEntry {
+        binding,
+        resource: buffer.as_entire_binding(),
     });
     let bound = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
         label: None,
@@ -53,7 +54,7 @@ fn evaluate(rows: u64, sampler: Sampler, count: u32, expression: &str) -> Vec<[u
     drop(pass);
     encoder.copy_buffer_to_buffer(&out, 0, &staging, 0, bytes);
     gpu.run(Some(encoder.finish())).unwrap();
-    gpu.read(&staging, bytes, |words| words.as_chunks().0.to_vec()).unwrap()
+    gpu.map(staging)().unwrap().as_chunks().0.to_vec()
 }
 
 /// Pearson's statistic for equally likely cells must be within 5 standard errors of its mean.
@@ -87,12 +88,12 @@ fn threefry_gives_the_published_answers() {
 
 #[test]
 fn normals_follow_the_box_muller_formula() {
-    let bits = "(threefry(vec4u(i), order.key) >> vec4u(i % 32u, 0u, 0u, 0u))";
+    let bits = "(threefry(vec4u(i), dispatch.key) >> vec4u(i % 32u, 0u, 0u, 0u))";
     let [bits, normals] =
         [bits.into(), format!("bitcast<vec4u>(normals(inject(Words(), {bits}))[0])")]
             .map(|expression| evaluate(9, Sampler::Subset, 1 << 16, &expression));
     // Vulkan promises a GPU's own sin and cos to 2⁻¹¹.
-    let tolerance = if driver(None).gpu.adapter().software { 2e-6 } else { 1e-3 };
+    let tolerance = if driver(None).gpu().adapter().software { 2e-6 } else { 1e-3 };
     for ([size, turn, ..], [cosine, sine, ..]) in bits.into_iter().zip(normals) {
         let uniform = f64::from((size >> 1) as f32 + 0.5) / 2f64.powi(31);
         let angle =
@@ -117,7 +118,7 @@ fn normals_are_finite_at_the_extremes_and_have_gaussian_moments() {
         quads.iter().flatten().map(|&bits| f32::from_bits(bits).into()).collect()
     };
     assert!(draws("vec4u(i / 2u, i << 26u, ~(i / 2u), ~i)", 64).iter().all(|z| z.abs() < 7.0));
-    let z = draws("threefry(vec4u(i), order.key)", 1 << 20);
+    let z = draws("threefry(vec4u(i), dispatch.key)", 1 << 20);
     let products = |a: usize, b: usize| z.chunks(4).map(|z| (z[a] * z[b]).powi(2)).collect();
     let powers = |power| z.iter().map(|z| z.powi(power)).collect::<Vec<_>>();
     for (samples, expected) in [
@@ -143,7 +144,7 @@ fn every_ordered_pair_of_rows_is_equally_likely() {
             rows as u64,
             Sampler::Subset,
             1 << 20,
-            "vec4u(sample_rows(Segment(), vec4u(i), vec4u(0u)).x, sample_rows(Segment(), vec4u(i), vec4u(2u)).x, 0u, 0u)",
+            "vec4u(sample_rows(Leg(), vec4u(i), vec4u(0u)).x, sample_rows(Leg(), vec4u(i), vec4u(2u)).x, 0u, 0u)",
         );
         assert!(pairs.iter().all(|pair| pair[0] != pair[1]));
         assert_uniform(
@@ -162,8 +163,8 @@ fn huge_datasets_are_sampled_evenly() {
         (1_000_000_000, Sampler::Subset),
         (4_200_000_000, Sampler::Subset),
     ] {
-        let row = |position| format!("sample_rows(Segment(), vec4u(i), vec4u({position})).x");
-        let batch = "sample_rows(Segment(), vec4u(), vec4u(i)).x";
+        let row = |position| format!("sample_rows(Leg(), vec4u(i), vec4u({position})).x");
+        let batch = "sample_rows(Leg(), vec4u(), vec4u(i)).x";
         let drawn = evaluate(
             rows,
             sampler,

@@ -1,6 +1,7 @@
 //! Every kind of layout against SGD written from its equations in f64.
 
 use super::*;
+use crate::objective::Delta;
 
 const ROWS: usize = 67;
 const REPLICAS: usize = 3;
@@ -22,7 +23,7 @@ struct Case {
     sampler: Sampler,
     /// Whether the rate falls with each step.
     varying: bool,
-    /// With momentum, L2, a running mean and noise sums.
+    /// With momentum, L2, a tail average and noise sums.
     extras: bool,
 }
 
@@ -84,7 +85,7 @@ fn cases() -> Vec<Case> {
     ]
 }
 
-/// θ, its running mean, and the two noise sums after each step.
+/// θ, its tail average, and the two noise sums after each step.
 fn reference(
     case: Case,
     (x, y): (&[f64], &[f64]),
@@ -92,8 +93,8 @@ fn reference(
     batches: &[&Vec<f64>],
 ) -> Vec<[Vec<f64>; 3]> {
     let (beta, l2) = if case.extras { (0.6, 0.02) } else { (0.0, 0.0) };
-    let [mut theta, mut velocity, mut visited] = [0; 3].map(|_| vec![0.0; case.dim]);
-    let (mut noise, mut history) = (vec![0.0; 2], Vec::new());
+    let [mut theta, mut velocity] = [0; 2].map(|_| vec![0.0; case.dim]);
+    let (mut noise, mut history, mut visited) = (vec![0.0; 2], Vec::new(), Vec::new());
     for (step, counts) in batches.iter().enumerate() {
         let (size, mut gradient) = (counts.iter().sum::<f64>(), vec![0.0; case.dim]);
         for ((x, y), count) in x.chunks(case.dim).zip(y).zip(*counts) {
@@ -110,13 +111,13 @@ fn reference(
             noise[1] += (gradient[j] + l2 * theta[j]).powi(2);
             velocity[j] = beta * velocity[j] + gradient[j] + l2 * theta[j];
             theta[j] -= rate * case.lr(step as u64) * velocity[j];
-            visited[j] += theta[j];
         }
-        history.push([
-            theta.clone(),
-            visited.iter().map(|sum| sum / (step + 1) as f64).collect(),
-            noise.clone(),
-        ]);
+        visited.push(theta.clone());
+        // The tail starts where the last block ended at or before half of the steps.
+        let ends = std::iter::successors(Some(0), |&end| Some(super::clock::block_end(end)));
+        let first = ends.take_while(|&end| end <= visited.len() as u64 / 2).last().unwrap();
+        let average = crate::numeric::mean_vector(&visited[first as usize..].concat(), case.dim);
+        history.push([theta.clone(), average, noise.clone()]);
     }
     history
 }
@@ -133,79 +134,63 @@ fn check(driver: &Driver, case: Case) {
     if case.loss == Loss::Logistic {
         rows.code_labels([0.0, 1.0]);
     }
-    let source = if case.storage.is_some() {
-        Source::Stored(rows)
-    } else {
-        Source::Generated(data, Some(rows))
-    };
-    let problem = Problem::new(source, case.loss, if case.extras { 0.02 } else { 0.0 }).unwrap();
-    let engine = Engine::new(
+    let source =
+        if case.storage.is_some() { Source::Stored(rows) } else { Source::Generated(data) };
+    let rig = Rig::new(
         driver,
-        &Alone,
-        &problem,
-        7,
-        case.storage.unwrap_or(Storage::best_for(&driver.gpu)),
-    )
-    .unwrap();
-    assert!(engine.rows.as_ref().is_none_or(|rows| rows.shard_rows < ROWS / 2));
-    let keeps =
-        Keeps { velocity: case.extras, mean: case.extras, noise: case.extras, centre: false };
-    let layout = (!case.layout.is_empty()).then(|| case.layout.parse().unwrap());
-    let runs = engine
-        .start(Start {
-            rates: &RATES,
-            batch: case.batch,
-            varying: case.varying,
-            sampler: case.sampler,
-            keeps,
-            momentum: 0.6,
-            layout,
-            ..plain(REPLICAS)
-        })
-        .unwrap();
-    let queues = driver.gpu.adapter().software && driver.gpu.adapter().subgroup > 1;
-    assert!(case.batch == 32 || !queues || runs.frame.kernel.ahead > 0, "{case:?}");
-    let mut rates = (0..).map(|step| case.lr(step));
-    let stretches = LEGS.map(|(batch, steps)| {
-        rates.by_ref().take(steps as usize).map(|lr| Leg { lr, batch, steps: 1 }).collect()
-    });
-    let snapshots = engine.advance(&runs, &stretches).unwrap();
+        Objective::new(source, case.loss, if case.extras { 0.02 } else { 0.0 }),
+        case.storage,
+    );
+    assert!(rig.rows.as_ref().is_none_or(|rows| rows.shard_rows < ROWS / 2));
+    let (engine, adapter) = (rig.engine(), driver.gpu().adapter());
+    let start = Start {
+        rates: &RATES,
+        field: RATES.len(),
+        batch: case.batch,
+        varying: case.varying,
+        sampler: case.sampler,
+        layout: (!case.layout.is_empty()).then(|| case.layout.parse().unwrap()),
+        ..if case.extras { rig.with_extras(REPLICAS) } else { rig.plain(REPLICAS) }
+    };
+    let runs = engine.start(start).unwrap();
+    let queues = adapter.software && adapter.subgroup > 1;
+    assert!(case.batch == 32 || !queues || runs.set.kernel.ahead > 0, "{case:?}");
     let batches = LEGS.map(|(batch, steps)| vec![batch; steps as usize]).concat();
+    let legs: Vec<Leg> = (0..)
+        .zip(&batches)
+        .map(|(step, &batch)| Leg { lr: case.lr(step), batch, steps: 1 })
+        .collect();
+    let next_change = |step: u64| {
+        (step + 1..batches.len() as u64).find(|&at| batches[at as usize] != batches[step as usize])
+    };
+    let looks = rig.advance(&runs, &legs, |step| next_change(step).unwrap_or(u64::MAX));
+    assert_eq!(looks.len(), LEGS.len());
     let counts = batch_counts(driver, ROWS, case.sampler, REPLICAS, &batches);
-    for (rate, replica) in
-        (0..RATES.len()).flat_map(|rate| (0..REPLICAS).map(move |replica| (rate, replica)))
-    {
-        let expected = reference(
+    let history = |(rate, replica): (f64, usize)| {
+        reference(
             case,
             (&x, &y),
-            RATES[rate],
+            rate,
             &counts.iter().map(|step| &step[replica]).collect::<Vec<_>>(),
-        );
-        for runs in &snapshots {
-            let [theta, mean, noise] = &expected[runs.clock.step as usize - 1];
-            let agree = |found: f64, expected: f64| {
-                assert!(
-                    (found - expected).abs() < 2e-5 * (1.0 + expected.abs()),
-                    "{case:?} at step {}: {found} is not {expected}",
-                    runs.clock.step
-                )
-            };
-            let compare = |plane, expected: &[f64]| {
-                let found = &runs.get(plane, rate)[replica * case.dim..];
-                (0..case.dim).for_each(|j| agree(found[j] + engine.anchor[j], expected[j]));
-            };
-            compare(Plane::Delta, theta);
-            if case.extras {
-                compare(Plane::Mean, mean);
+        )
+    };
+    let histories: Vec<_> = itertools::iproduct!(RATES, 0..REPLICAS).map(history).collect();
+    for runs in &looks {
+        let (step, saved) = (runs.clock.step as usize, rig.wait(engine.save(runs)));
+        let agree = |found: &[f64], part: usize| {
+            let expected = histories.iter().flat_map(|history| &history[step - 1][part]);
+            for (found, expected) in found.iter().zip(expected) {
+                let is_near = (found - expected).abs() < 2e-5 * (1.0 + expected.abs());
+                assert!(is_near, "{case:?} at step {step}: {found} is not {expected}");
             }
-            if case.extras && rate == 0 {
-                runs.noise_sums()
-                    .nth(replica)
-                    .unwrap()
-                    .into_iter()
-                    .zip(noise)
-                    .for_each(|(found, &expected)| agree(found, expected));
-            }
+        };
+        let deltas =
+            Delta(saved.delta.iter().map(|&delta| f64::from(delta) * saved.unit).collect());
+        assert_eq!(deltas.0.len(), RATES.len() * REPLICAS * case.dim);
+        agree(&rig.anchor.theta(&deltas), 0);
+        if case.extras {
+            agree(&rig.anchor.theta(&rig.wait(engine.answers(runs))), 1);
+            agree(rig.wait(engine.noise_sums(runs)).as_flattened(), 2);
         }
     }
 }
@@ -219,7 +204,7 @@ fn every_layout_follows_the_reference() {
 #[test]
 fn the_kernels_for_hardware_follow_the_reference() {
     let mut driver = driver(None);
-    driver.gpu.pose_as_hardware();
+    driver.queue.gpu.pose_as_hardware();
     for case in cases() {
         let storage = case.storage.map(|storage| Storage { textures: false, ..storage });
         check(&driver, Case { layout: "", storage, ..case });
@@ -237,19 +222,13 @@ fn every_layout_follows_the_reference_on_gl() {
 fn a_probe_of_stored_rows_is_exact_even_when_gradients_are_alike() {
     // All gradients are about 1e6 and differ by about 1, so their squares cancel in f32.
     let wobble = |i: usize| ((i * 37) % 101) as f64 / 32.0;
-    let problem = Problem::new(
-        Source::Stored(dataset(vec![1.0; 1003], (0..1003).map(|i| 65_536.0 + wobble(i)).collect())),
-        Loss::Squared,
-        0.0,
-    )
-    .unwrap();
+    let rows = dataset(vec![1.0; 1003], (0..1003).map(|i| 65_536.0 + wobble(i)).collect());
     let mean = (0..1003).map(wobble).sum::<f64>() / 1003.0;
     let expected = (0..1003).map(|i| (wobble(i) - mean).powi(2)).sum::<f64>() / 1003.0;
     let driver = driver(None);
-    let engine = engine(&driver, &problem);
+    let rig = Rig::least_squares(&driver, rows, 0.0);
     let [grad_norm2, sigma2] =
-        engine.probe(&difference(&problem.start, &engine.anchor), 10, 16, 0).unwrap()[0]
-            .estimates();
+        rig.wait(rig.engine().probe_at(&rig.anchor.delta(&rig.origin), 10)).estimates();
     assert!((grad_norm2 / (65_536.0 + mean).powi(2) - 1.0).abs() < 1e-6);
     assert!((sigma2 / expected - 1.0).abs() < 5e-3, "{sigma2} is not {expected}");
 }

@@ -4,9 +4,12 @@ use std::mem::offset_of;
 
 use wgpu::naga;
 
+use super::bindings::{Coordinates, DeviceLeg, Dispatch};
+use super::kernel::{Feed, Kernel, Mode, RowTerm, TrainMode};
+use super::layout::JobShape;
 use super::*;
 use crate::gpu::Adapter;
-use crate::problem::Shape;
+use crate::objective::{Landscape, NoiseShape};
 
 fn validated(kernel: &Kernel) -> naga::Module {
     let source = kernel.source(kernel.entry(1));
@@ -23,43 +26,56 @@ fn validated(kernel: &Kernel) -> naga::Module {
     module
 }
 
-fn kernel(feed: Feed, subgroup: u32, extras: bool) -> Kernel {
-    let layout = Layout { features: 2, examples: 64, units: 1, rates: 2, block: 16 };
-    let keeps = Keeps { velocity: extras, mean: extras, noise: extras, centre: extras };
-    let loss = if extras { Loss::Logistic } else { Loss::Squared };
+/// The plainest kernel of a mode, or with `extras` the most elaborate.
+fn kernel(mode: Mode, feed: Feed, subgroup: u32, extras: bool) -> Kernel {
     Kernel {
-        layout,
+        mode,
+        layout: Layout { features: 2, examples: 64, units: 1, rates: 2, block: 16 },
         subgroup,
         software: subgroup == 1,
         feed,
         dim: 33,
         packed: 1,
-        loss,
-        ridge: extras,
+        loss: if extras { Loss::Logistic } else { Loss::Squared },
         sampler: Sampler::Subset,
         feistel_pairs: 4,
-        ahead: (extras && !matches!(feed, Feed::Injected(_))).into(),
-        varying: extras,
-        keeps,
+        ahead: (extras && matches!(mode, Mode::Train(_)) && !matches!(feed, Feed::Injected(_)))
+            .into(),
     }
+}
+
+fn training(extras: bool) -> Mode {
+    let optimizer = Optimizer::with_momentum(if extras { 0.5 } else { 0.0 });
+    let (optimizer, memory) = (optimizer.rule().wgsl(), optimizer.rule().memory());
+    let [ridge, varying, average, noise, escapes] = [extras; 5];
+    Mode::Train(TrainMode { optimizer, memory, ridge, varying, average, noise, escapes })
 }
 
 #[test]
 fn every_composed_shader_is_valid() {
     let rows =
         [Feed::Generated, Feed::Buffers { shards: 3 }, Feed::Textures { shards: 1, line_rows: 8 }];
-    for feed in
-        rows.into_iter().chain([Shape::Quadratic, Shape::Saddle, Shape::Wells].map(Feed::Injected))
-    {
-        for (subgroup, extras) in [(1, false), (1, true), (32, false), (32, true)] {
-            assert!(validated(&kernel(feed, subgroup, extras)).entry_points.len() >= 3);
+    let quadratic = Landscape::quadratic(vec![1.0], 1.0, NoiseShape::Isotropic);
+    let landscapes = [quadratic, Landscape::saddle(1.0), Landscape::wells(1.0)]
+        .map(|landscape| Feed::Injected(landscape.wgsl()));
+    for (subgroup, extras) in [(1, false), (1, true), (32, false), (32, true)] {
+        let entries =
+            |mode, feed| validated(&kernel(mode, feed, subgroup, extras)).entry_points.len();
+        for feed in rows.into_iter().chain(landscapes) {
+            assert_eq!(entries(training(extras), feed), 3);
+            assert_eq!(entries(Mode::Probe { centred: extras }, feed), 3);
         }
+        for (feed, term) in itertools::iproduct!(rows, [RowTerm::Loss, RowTerm::AboveTangent]) {
+            assert_eq!(entries(Mode::Evaluate(Some(term)), feed), 1);
+        }
+        assert_eq!(entries(Mode::Evaluate(None), Feed::Nothing), 1);
+        assert_eq!(entries(Mode::ReadRows, Feed::Generated), 1);
     }
 }
 
 #[test]
 fn structs_are_laid_out_alike_on_both_sides() {
-    let module = validated(&kernel(Feed::Generated, 1, false));
+    let module = validated(&kernel(training(false), Feed::Generated, 1, false));
     let members = |name: &str| match &module
         .types
         .iter()
@@ -80,20 +96,18 @@ fn structs_are_laid_out_alike_on_both_sides() {
     macro_rules! offsets {
         ($name:ident: $($field:ident)+) => { vec![$((stringify!($field).to_string(), offset_of!($name, $field))),+] };
     }
-    let order = offsets!(Order: key data_key rows low_bits high_radix shard_rows offset_scale momentum limit canary_trips units
-        first_segment end_segment block_examples first_block first_slot slots filled_slots adds_carry ends_step first_step zero);
-    assert_eq!(members("Order").0, order);
-    assert_eq!(
-        members("Segment"),
-        (
-            offsets!(Segment: first_step steps batch per_example lr epoch position averaged),
-            size_of::<Segment>()
-        )
-    );
-    assert_eq!(
-        members("Column"),
-        (offsets!(Column: scale curvature ridge tilt), size_of::<Column>())
-    );
+    let dispatch = offsets!(Dispatch: key data_key optimizer rows low_bits high_radix shard_rows offset_scale limit canary_trips
+        zero first_unit end_unit first_replica replicas rates first_leg end_leg first_step
+        load_at store_at snapshot_quads crossed_at noise_at delta_at memory_at mean_at
+        sum_at plane_quads block_examples first_block first_slot slots filled_slots
+        adds_carry ends_step groups group_rows points looks terms crossed_lanes
+        sharing_points quadratic_share);
+    assert_eq!(members("Dispatch").0, dispatch);
+    let leg =
+        offsets!(DeviceLeg: first_step steps batch per_example lr epoch position averaged stores);
+    assert_eq!(members("Leg"), (leg, size_of::<DeviceLeg>()));
+    let coordinates = offsets!(Coordinates: scale curvature ridge penalty_slope optimum);
+    assert_eq!(members("Coordinates"), (coordinates, size_of::<Coordinates>()));
 }
 
 #[test]
@@ -118,6 +132,7 @@ fn the_layout_rule_fits_every_adapter_and_shape() {
                 Layout::choose(&adapter, JobShape { dim, replicas, rates, batch })
                     .check(&adapter, dim)
                     .unwrap();
+                Layout::for_evaluating(&adapter, dim, rates, true).check(&adapter, dim).unwrap();
             }
         }
     }

@@ -1,110 +1,43 @@
 //! Checks and times the kernels.
 
+mod result;
 mod trial;
 mod workload;
 
-use serde::Serialize;
+pub use result::{Bench, BenchRow, Neighbour};
 use trial::Trial;
 use workload::Group;
 
-use super::lab::Progress;
+use super::context::Progress;
 use super::outcome::Status;
-use super::setup::read_back;
-use crate::config::Config;
+use super::problem::Problem;
+use super::rows::Rows;
 use crate::data::{Generated, Spectrum};
-use crate::engine::{Alone, Driver, Engine, Storage};
+use crate::engine::{Alone, Driver, read_dataset};
 use crate::error::{Error, Result};
-use crate::problem::{Landscape, Loss, NoiseShape, Problem, Source};
+use crate::objective::{Landscape, Loss, NoiseShape, Objective, Source};
+use crate::spec::Spec;
 
 /// The floats of a stored dataset, which no CPU's or GPU's cache holds.
 const STORED_CELLS: usize = 1 << 25;
 
-/// This adapter's throughput.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Bench {
-    /// `Completed` or `Interrupted`. A wrong result is an error.
-    pub status: Status,
-    /// Bytes read and written in a second by a copy between buffers.
-    pub copy_bandwidth: f64,
-    /// One for each workload, source and dimension.
-    pub rows: Vec<BenchRow>,
-}
-
-/// One workload in its chosen layout.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct BenchRow {
-    /// The workload's name.
-    pub workload: &'static str,
-    /// `generated`, `stored` or `injected`.
-    pub source: &'static str,
-    /// d.
-    pub dim: usize,
-    /// N.
-    pub examples: Option<u64>,
-    /// B, or the rows of a σ² pass.
-    pub batch: u64,
-    /// Independent streams of batches.
-    pub replicas: usize,
-    /// The rates that share each stream.
-    pub lr: Vec<f64>,
-    /// Steps in one timing.
-    pub steps: u64,
-    /// As `--layout` takes it.
-    pub layout: Option<String>,
-    /// The best of three timings, with the results read back.
-    pub seconds: f64,
-    /// Per-example gradients in a second, over all runs.
-    pub examples_per_second: f64,
-    /// Bytes of stored rows read in a second.
-    pub bandwidth: Option<f64>,
-    /// The runs' mean ½Σλⱼ(θⱼ − θ*ⱼ)² at the end.
-    pub excess: Option<f64>,
-    /// The result of a σ² pass.
-    pub sigma2: Option<f64>,
-    /// The layouts one move away.
-    pub neighbours: Vec<Neighbour>,
-}
-
-/// A workload in another layout.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Neighbour {
-    /// As `--layout` takes it.
-    pub layout: String,
-    /// Per-example gradients in a second, over all runs.
-    pub examples_per_second: f64,
-}
-
-pub(super) fn run(
-    driver: &Driver,
-    config: &mut Config,
-    observer: &dyn Fn(Progress),
-) -> Result<Bench> {
-    let (groups, seed) = (workload::matrix(config)?, *config.seed.get_or_insert(0));
+pub(super) fn run(driver: &Driver, spec: &Spec, observer: &dyn Fn(Progress)) -> Result<Bench> {
+    let groups = workload::matrix(spec.given())?;
     let mut bench = Bench {
         status: Status::Completed,
-        copy_bandwidth: driver.gpu.copy_bandwidth()?,
+        copy_bandwidth: driver.gpu().copy_bandwidth()?,
         rows: Vec::new(),
     };
     let count: usize = groups.iter().map(|group| group.workloads.len()).sum();
     let finished = groups.iter().try_for_each(|group| {
-        let spectrum = Spectrum::Power(1.0).values(group.dim)?;
-        let problem = problem(driver, group, spectrum.clone())?;
-        let engine = Engine::new(driver, &Alone, &problem, seed, Storage::best_for(&driver.gpu))?;
+        let spectrum = &Spectrum::Power(1.0).values(group.dim)?;
+        let rows = Rows { objective: objective(driver, group, spectrum.clone())?, holdout: None };
+        let problem = Problem::new(spec, rows, driver.gpu().clone());
+        let setup = &problem.set_up(driver, &Alone, spec.seed, None)?;
         for &workload in &group.workloads {
             observer(Progress { task: "timing", fraction: bench.rows.len() as f64 / count as f64 });
-            bench.rows.push(
-                Trial {
-                    engine: &engine,
-                    driver,
-                    source: group.source,
-                    spectrum: &spectrum,
-                    workload,
-                }
-                .run(config)?,
-            );
+            let trial = Trial { setup, source: group.source, spectrum, workload };
+            bench.rows.push(trial.run(spec.layout, spec.given().chosen_only)?);
         }
         Ok(())
     });
@@ -114,17 +47,17 @@ pub(super) fn run(
     }
 }
 
-fn problem(driver: &Driver, group: &Group, spectrum: Vec<f64>) -> Result<Problem> {
+fn objective(driver: &Driver, group: &Group, spectrum: Vec<f64>) -> Result<Objective<'static>> {
     let rows =
         |examples| Generated { examples, spectrum: spectrum.clone(), label_noise: 0.5, seed: 0 };
     let source = match group.source {
-        "generated" => Source::Generated(rows(1_000_000_000), None),
-        "stored" => Source::Stored(read_back(
+        "generated" => Source::Generated(rows(1_000_000_000)),
+        "stored" => Source::Stored(read_dataset(
             driver,
             &rows(1 << (STORED_CELLS / group.dim).ilog2()),
             Loss::Squared,
         )?),
         _ => Source::Injected(Landscape::quadratic(spectrum, 1.0, NoiseShape::Isotropic)),
     };
-    Problem::new(source, Loss::Squared, 0.0)
+    Ok(Objective::new(source, Loss::Squared, 0.0))
 }

@@ -2,12 +2,14 @@
 
 use std::time::Instant;
 
+use super::result::{BenchRow, Neighbour};
 use super::workload::{Kind, Workload};
-use super::{BenchRow, Neighbour};
-use crate::config::Config;
-use crate::engine::{Driver, Engine, Keeps, Layout, Plane, Runs, Sampler, Start, Stream};
+use crate::engine::{Layout, Sampler, Start, Stream, Watch};
 use crate::error::Result;
-use crate::numeric::{difference, dot, mean};
+use crate::experiment::setup::Setup;
+use crate::numeric::{dot, mean};
+use crate::objective::Theta;
+use crate::optimizer::Optimizer;
 use crate::schedule::{Leg, Sampling};
 
 const SECONDS: f64 = 0.15;
@@ -15,8 +17,7 @@ const SECONDS: f64 = 0.15;
 const DISTANCE: f64 = 2.0;
 
 pub(super) struct Trial<'a> {
-    pub engine: &'a Engine<'a>,
-    pub driver: &'a Driver,
+    pub setup: &'a Setup<'a>,
     pub source: &'static str,
     pub spectrum: &'a [f64],
     pub workload: Workload,
@@ -48,19 +49,21 @@ fn time<T>(least: u64, most: u64, work: impl Fn(u64) -> Result<T>) -> Result<(u6
 }
 
 impl Trial<'_> {
-    pub fn run(&self, config: &Config) -> Result<BenchRow> {
-        let mut row = if self.workload.kind == Kind::Sigma2 {
-            self.sigma2()?
-        } else {
-            self.train(config.layout)?
-        };
+    pub fn run(&self, layout: Option<Layout>, chosen_only: bool) -> Result<BenchRow> {
+        let mut row =
+            if self.workload.kind == Kind::Sigma2 { self.sigma2()? } else { self.train(layout)? };
         let layout = row
             .layout
             .as_ref()
             .and_then(|text| text.parse::<Layout>().ok())
-            .filter(|_| !config.chosen_only);
+            .filter(|_| !chosen_only);
         for layout in layout.iter().flat_map(|layout| {
-            layout.neighbours(self.driver.gpu.adapter(), row.dim, row.lr.len(), row.batch)
+            layout.neighbours(
+                self.setup.engine.driver.gpu().adapter(),
+                row.dim,
+                row.lr.len(),
+                row.batch,
+            )
         }) {
             row.neighbours.push(Neighbour {
                 layout: layout.to_string(),
@@ -77,17 +80,18 @@ impl Trial<'_> {
         lr: Vec<f64>,
         (steps, seconds): (u64, f64),
     ) -> BenchRow {
-        let (problem, rows_per_second) =
-            (self.engine.problem, replicas as f64 * batch as f64 * steps as f64 / seconds);
+        let (objective, rows_per_second) =
+            (self.setup.objective, replicas as f64 * batch as f64 * steps as f64 / seconds);
         BenchRow {
             workload: self.workload.name,
             source: self.source,
-            dim: problem.dim(),
-            examples: problem.examples(),
+            dim: objective.width(),
+            examples: objective.examples(),
             examples_per_second: rows_per_second * lr.len().max(1) as f64,
-            bandwidth: problem
-                .is_stored()
-                .then(|| rows_per_second * 4.0 * (problem.dim() + 1) as f64),
+            bandwidth: objective
+                .stored()
+                .is_some()
+                .then(|| rows_per_second * 4.0 * (objective.width() + 1) as f64),
             batch,
             replicas,
             lr,
@@ -101,16 +105,17 @@ impl Trial<'_> {
     }
 
     fn sigma2(&self) -> Result<BenchRow> {
-        let (problem, rows) = (self.engine.problem, self.engine.problem.examples().unwrap_or(0));
-        let delta = difference(&problem.start, &self.engine.anchor);
-        let least = if problem.is_stored() { rows } else { 1 << 13 };
-        let (_, seconds, probe) =
-            time(least, rows, |examples| self.engine.probe_at(&delta, examples))?;
+        let (objective, queue) = (self.setup.objective, &self.setup.engine.driver.queue);
+        let rows = objective.examples().unwrap_or(0);
+        let least = if objective.stored().is_some() { rows } else { 1 << 13 };
+        let (_, seconds, probe) = time(least, rows, |examples| {
+            queue.run(self.setup.evaluator.probe_at(&self.setup.start, examples))
+        })?;
         let (sigma2, trace) = (probe.estimates()[1], self.spectrum.iter().sum::<f64>());
         self.check(
             "σ²",
             sigma2,
-            dot(self.spectrum, self.spectrum) + 2.0 * problem.start_loss * trace,
+            dot(self.spectrum, self.spectrum) + 2.0 * self.setup.start_loss * trace,
             1.15,
         )?;
         Ok(BenchRow {
@@ -120,34 +125,41 @@ impl Trial<'_> {
     }
 
     fn train(&self, layout: Option<Layout>) -> Result<BenchRow> {
-        let (problem, Workload { rates, batch, kind, .. }) = (self.engine.problem, self.workload);
+        let (objective, Workload { rates, batch, kind, .. }) =
+            (self.setup.objective, self.workload);
         let replicas = if kind == Kind::Quadratic {
-            (self.workload.replicas / problem.dim()).max(256)
+            (self.workload.replicas / objective.width()).max(256)
         } else {
             self.workload.replicas
         };
         let factors: Vec<f64> = (0..rates).map(|rate| (-(rate as f64) / 8.0).exp2()).collect();
-        let subset = batch > 1 && problem.examples().is_some_and(|rows| batch <= rows);
+        let subset = batch > 1 && objective.examples().is_some_and(|rows| batch <= rows);
         let sampler = if subset { Sampler::Subset } else { Sampler::Replacement };
         let start = Start {
             replicas,
             rates: &factors,
             batch,
             sampler,
-            keeps: Keeps::default(),
+            field: rates,
             varying: false,
-            momentum: 0.0,
+            optimizer: Optimizer::Plain,
+            average: false,
+            noise: false,
             stream: Stream::Training,
             layout,
-            limit: None,
+            watch: Watch::Divergence(self.setup.start_loss),
+            theta: &self.setup.start,
         };
-        let runs = self.engine.start(start)?;
-        let safe = problem.safe_rate(0.0, Sampling::Replacement).at(batch);
+        let Setup { engine, evaluator, reference, .. } = self.setup;
+        let runs = engine.start(start)?;
+        let safe = reference.safe_rate(Optimizer::Plain, Sampling::Replacement).at(batch);
         let leg = |steps: u64| Leg { lr: (DISTANCE / steps as f64).min(safe / 4.0), batch, steps };
-        let (steps, seconds, end) =
-            time(1, 1 << 30, |steps| self.engine.advance_by(&runs, leg(steps)))?;
+        let (steps, seconds, end) = time(1, 1 << 30, |steps| {
+            let end = engine.advance_by(&runs, leg(steps))?;
+            engine.driver.queue.run(evaluator.answers(&end))
+        })?;
         let lr: Vec<f64> = factors.iter().map(|factor| factor * leg(steps).lr).collect();
-        let excess = self.excess(&end);
+        let excess = self.excess(&evaluator.thetas(&end));
         let expected = mean(
             &lr.iter()
                 .map(|&lr| self.expected_excess(Leg { lr, ..leg(steps) }))
@@ -162,17 +174,11 @@ impl Trial<'_> {
     }
 
     /// The mean of ½Σλⱼ(θⱼ − θ*ⱼ)², by which other libraries can be judged too.
-    fn excess(&self, runs: &Runs) -> f64 {
+    fn excess(&self, thetas: &Theta) -> f64 {
         let truth = f64::from(self.workload.kind != Kind::Quadratic);
-        let columns = || self.spectrum.iter().zip(&self.engine.anchor).cycle();
-        let total = |rate| {
-            runs.get(Plane::Delta, rate)
-                .iter()
-                .zip(columns())
-                .map(|(delta, (h, anchor))| h * (delta + anchor - truth).powi(2))
-                .sum::<f64>()
-        };
-        0.5 * (0..runs.rates()).map(total).sum::<f64>() / (runs.rates() * runs.replicas()) as f64
+        let terms = thetas.iter().zip(self.spectrum.iter().cycle());
+        let total: f64 = terms.map(|(theta, h)| h * (theta - truth).powi(2)).sum();
+        0.5 * total / (thetas.len() / self.spectrum.len()) as f64
     }
 
     /// The noiseless decay, and what injected noise adds. Sampling noise adds little over so short a run.
@@ -190,6 +196,6 @@ impl Trial<'_> {
             return Ok(());
         }
         let (name, source, dim) = (self.workload.name, self.source, self.spectrum.len());
-        Err(self.driver.gpu.failed(format!("{name} on {source} data at d = {dim} gave {what} {measured:.4e}, where {expected:.4e} is right")))
+        Err(self.setup.engine.driver.gpu().failed(format!("{name} on {source} data at d = {dim} gave {what} {measured:.4e}, where {expected:.4e} is right")))
     }
 }

@@ -2,43 +2,45 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::curve::{Curve, Point, next_coarse_mark, next_mark, verdict_step};
+use super::curve::{Curve, CurvePoint, next_coarse_look, next_look, verdict_step};
 use crate::config::MAX_RUN_CELLS;
 use crate::error::Result;
-use crate::experiment::ensemble::{Ensemble, Next, View};
-use crate::experiment::lab::Lab;
+use crate::experiment::context::Context;
+use crate::experiment::ensemble::Ensemble;
 use crate::experiment::outcome::Status;
 use crate::experiment::plan::Plan;
-use crate::numeric::mean;
+use crate::optimizer::Optimizer;
 
-/// The search's own number of rates in a race. Fewer are laid out as so many, to reuse the shader.
-const FIELD: usize = 8;
+/// The search's own number of rates in a race. Fewer are laid out as so many, to share its kernel.
+pub(super) const FIELD: usize = 8;
+/// The most parameters of one replica's runs, which must fit in one binding.
+const MAX_REPLICA_NUMBERS: usize = 1 << 20;
 
 /// How one learning rate fared.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Entrant {
     pub lr: f64,
     pub status: Status,
-    pub reached: Option<Point>,
+    pub reached: Option<CurvePoint>,
     /// The mean excess when it stopped.
     pub excess: Option<f64>,
+    /// Only for a rate that led when it stopped.
     pub holdout_loss: Option<f64>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Race<'a> {
-    pub lab: &'a Lab<'a>,
     pub plan: &'a Plan<'a>,
     pub target: f64,
     pub most_steps: u64,
     pub most_examples: u64,
-    /// Tells the observer that the work goes on.
-    pub tick: &'a dyn Fn(),
+    /// The share of a winner's steps that the other rates may take beyond those.
+    pub leeway: f64,
+    pub measures_holdout: bool,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Heat {
-    ensemble: Ensemble,
+#[derive(Clone, Serialize, Deserialize)]
+struct Standings {
     /// In the order of the ensemble's rates.
     running: Vec<(f64, Curve)>,
     finished: Vec<Entrant>,
@@ -61,107 +63,141 @@ pub(super) fn leader<'e>(entrants: impl IntoIterator<Item = &'e Entrant>) -> Opt
 
 impl Race<'_> {
     /// Races `rates` against each other and the `entrants` so far, and adds them to those.
-    pub fn run(&self, rates: &[f64], entrants: &mut Vec<Entrant>) -> Result<()> {
+    pub async fn run(
+        &self,
+        context: &Context<'_>,
+        rates: &[f64],
+        entrants: &mut Vec<Entrant>,
+    ) -> Result<()> {
         // The adaptive scheduler gives each rate a schedule of its own, so they share no batches.
         let adaptive = self.plan.schedule.is_adaptive();
-        let fits = MAX_RUN_CELLS as usize / (self.plan.replicas * self.lab.problem.dim());
+        let fits = (MAX_RUN_CELLS as usize / self.plan.numbers())
+            .min(MAX_REPLICA_NUMBERS / self.plan.setup.objective.parameters());
         // All start together if they can, since only a winner stops the rates that are too small.
         let field = if adaptive { 1 } else { fits.clamp(1, rates.len().max(FIELD)) };
-        for rates in rates.chunks(field) {
-            let (base, batch) = (if adaptive { rates[0] } else { 1.0 }, self.plan.schedule.batch);
-            let plan = self.plan.at(base, batch);
-            let start = || {
-                let factors: Vec<f64> =
-                    rates.iter().cycle().take(field).map(|lr| lr / base).collect();
-                let mut ensemble = Ensemble::new(self.lab, &plan, plan.start(&factors))?;
-                ensemble.retain_rates(&(0..rates.len()).collect::<Vec<_>>());
-                Ok(Heat {
-                    ensemble,
-                    running: rates.iter().map(|&lr| (lr, Curve::default())).collect(),
-                    finished: Vec::new(),
-                })
+        for (heat, rates) in rates.chunks(field).enumerate() {
+            let base = if adaptive { rates[0] } else { 1.0 };
+            let plan = &self.plan.at(base, self.plan.schedule.batch);
+            let factors: Vec<f64> = rates.iter().map(|lr| lr / base).collect();
+            let running = rates.iter().map(|&lr| (lr, Curve::default())).collect();
+            let standings = Standings { running, finished: Vec::new() };
+            let round = async |ensemble: &mut Ensemble, standings: &mut Standings| {
+                Race { plan, ..*self }.round(ensemble, standings, entrants).await
             };
-            let heat = self
-                .lab
-                .stage(start, |heat| Race { plan: &plan, ..*self }.round(heat, entrants))?;
-            entrants.extend(heat.finished);
+            let start = plan.start_rates(&factors, field);
+            let ending =
+                Ensemble::rounds(&context.part(heat), plan, start, standings, round).await?;
+            entrants.extend(ending.done()?);
         }
         Ok(())
     }
 
-    fn round(&self, heat: &mut Heat, earlier: &[Entrant]) -> Result<bool> {
-        (self.tick)();
-        let Heat { ensemble, running, finished } = heat;
-        let (step, last) = (ensemble.clock().step, verdict_step(self.most_steps));
-        let is_near = |curve: &Curve| curve.is_near(self.lab.problem.start_excess(), self.target);
-        let (mut stopped, any_near) =
-            (vec![false; running.len()], running.iter().any(|(_, curve)| is_near(curve)));
-        let visit = |view: &View| {
-            let winner =
-                leader(earlier.iter().chain(&*finished)).and_then(|entrant| entrant.reached);
+    async fn round(
+        &self,
+        ensemble: &mut Ensemble,
+        standings: &mut Standings,
+        earlier: &[Entrant],
+    ) -> Result<Option<Vec<Entrant>>> {
+        let Standings { mut running, mut finished } = standings.clone();
+        let (evaluator, last) = (self.plan.setup.evaluator, verdict_step(self.most_steps));
+        let any_near = running.iter().any(|(_, curve)| curve.is_near());
+        let winner = |finished: &[Entrant]| {
+            leader(earlier.iter().chain(finished)).and_then(|leader| leader.reached)
+        };
+        let next_look =
+            |step| if any_near { next_look(step) } else { next_coarse_look(step) }.min(last);
+        // Steps past the end of the race are wasted, so a round looks only a little ahead.
+        let step = ensemble.step();
+        let span = ensemble
+            .least_round(self.plan)
+            .min(self.most_steps / 16)
+            .max(if any_near { step / 8 } else { step / 4 })
+            .max(2);
+        let end =
+            winner(&finished).map_or(last, |winner| next_look(self.last_chance(winner).max(step)));
+        let looks =
+            ensemble.advance(self.plan, end.min(next_look(step + span - 1)), next_look).await?;
+        let estimates =
+            evaluator.estimate(&looks.iter().map(|look| &look.runs).collect::<Vec<_>>()).await?;
+        let (mut stopped, mut reached) = (vec![false; running.len()], &looks[0]);
+        for (look, excesses) in looks.iter().zip(estimates) {
+            let (step, winner, earlier_count) = (look.step(), winner(&finished), finished.len());
+            let mut places = Vec::new();
             for (rate, (lr, curve)) in running.iter_mut().enumerate() {
-                let is_due =
-                    is_near(curve) || view.step() == next_coarse_mark(view.step() - 1).min(last);
-                if let Some(entrant) = (is_due && !stopped[rate])
-                    .then(|| self.judge(view, rate, (*lr, curve), winner))
-                    .flatten()
-                {
+                let own_look =
+                    if curve.is_near() { super::curve::next_look } else { next_coarse_look };
+                if stopped[rate] || own_look(step - 1).min(last) != step {
+                    continue;
+                }
+                if let Some(entrant) = self.judge(look, (*lr, curve), excesses[rate], winner) {
                     stopped[rate] = true;
                     finished.push(entrant);
+                    places.push(rate);
                 }
             }
-            Ok(if stopped.contains(&false) { Next::Continue } else { Next::Stop })
-        };
-        // Steps past the end of the race are wasted, so a round looks only a little ahead.
-        let end = if any_near { step + step / 8 + 2 } else { next_coarse_mark(step) };
-        let marks = if any_near { next_mark } else { next_coarse_mark };
-        ensemble.round(self.lab, self.plan, end.min(last), |step| marks(step).min(last), visit)?;
-        let kept: Vec<usize> = (0..stopped.len()).filter(|&rate| !stopped[rate]).collect();
-        if kept.len() < stopped.len() {
-            ensemble.retain_rates(&kept);
-            *running = kept.iter().map(|&rate| std::mem::take(&mut running[rate])).collect();
+            let leading = leader(earlier.iter().chain(&finished))
+                .filter(|leader| leader.reached.is_some())
+                .map(|leader| leader.lr);
+            for (entrant, rate) in finished[earlier_count..].iter_mut().zip(places) {
+                if self.measures_holdout && Some(entrant.lr) == leading {
+                    let mut runs = look.runs.clone();
+                    runs.retain_rates(&[rate]);
+                    entrant.holdout_loss = evaluator.holdout_loss(&runs).await?;
+                }
+            }
+            reached = look;
+            // A curve that has come near needs the looks that this round left out.
+            let mut left = running.iter().zip(&stopped).filter(|(_, stopped)| !**stopped);
+            if !stopped.contains(&false)
+                || (!any_near && left.any(|((_, curve), _)| curve.is_near()))
+            {
+                break;
+            }
         }
-        Ok(running.is_empty())
+        let kept: Vec<usize> = (0..stopped.len()).filter(|&rate| !stopped[rate]).collect();
+        if kept.is_empty() {
+            return Ok(Some(finished));
+        }
+        *ensemble = reached.clone();
+        ensemble.runs.retain_rates(&kept);
+        let running = kept.iter().map(|&rate| std::mem::take(&mut running[rate])).collect();
+        *standings = Standings { running, finished };
+        Ok(None)
     }
 
-    /// The rate's result, if this is where it stops.
+    /// The last step at which a rate has not yet lost to a winner.
+    fn last_chance(&self, winner: CurvePoint) -> u64 {
+        winner.step + (self.leeway * winner.step as f64) as u64
+    }
+
+    /// The rate's result, if this is where it stops. A rate with no `excess` has diverged.
     fn judge(
         &self,
-        view: &View,
-        rate: usize,
+        look: &Ensemble,
         (lr, curve): (f64, &mut Curve),
-        winner: Option<Point>,
+        excess: Option<f64>,
+        winner: Option<CurvePoint>,
     ) -> Option<Entrant> {
-        if view.diverged_at(rate).is_some() {
-            return Some(Entrant {
-                lr,
-                status: Status::Diverged,
-                reached: None,
-                excess: None,
-                holdout_loss: None,
-            });
+        let (step, examples) = (look.step(), look.clock().examples);
+        let reached = excess
+            .and_then(|excess| curve.push(CurvePoint { step, examples, excess }, self.target));
+        if !curve.is_near() {
+            let slows_down = self.plan.has_floor()
+                && self.plan.optimizer == Optimizer::Plain
+                && self.plan.schedule.warmup == 0;
+            curve.approach(self.plan.setup.start_excess(), self.target, slows_down);
         }
-        let (step, examples) = (view.step(), view.runs.clock.examples);
         let spent = step >= verdict_step(self.most_steps) || examples >= self.most_examples;
-        let beaten = winner
-            .is_some_and(|winner| 2 * step > 3 * winner.step || examples / 8 > winner.examples);
-        let answers = view.answers(rate);
-        let reached = curve.push(
-            Point { step, examples, excess: mean(&self.lab.heights(answers.clone())) },
-            self.target,
-        );
+        let beaten = winner.is_some_and(|winner| {
+            step > self.last_chance(winner) || examples / 8 > winner.examples
+        });
         let status = match reached {
             Some(_) => Status::Reached,
+            None if excess.is_none() => Status::Diverged,
             None if beaten => Status::Lost,
             None if spent => Status::Completed,
             None => return None,
         };
-        Some(Entrant {
-            lr,
-            status,
-            reached,
-            excess: curve.last_excess(),
-            holdout_loss: reached.and_then(|_| self.lab.holdout_loss(&answers)),
-        })
+        Some(Entrant { lr, status, reached, excess, holdout_loss: None })
     }
 }

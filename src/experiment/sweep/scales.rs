@@ -1,16 +1,17 @@
 //! The noise scales along a run, which estimate the critical batch size without a sweep.
 
+use futures_util::future::{try_join, try_join_all};
 use serde::{Deserialize, Serialize};
 
-use crate::engine::Plane;
+use super::race::FIELD;
+use crate::engine::Probe;
 use crate::error::Result;
-use crate::experiment::ensemble::{Ensemble, Next, View, next_on_grid};
-use crate::experiment::lab::Lab;
+use crate::experiment::context::Context;
+use crate::experiment::ensemble::{Ensemble, next_on_grid};
 use crate::experiment::plan::Plan;
-use crate::numeric::{Estimate, add_scaled, dot, mean};
-
-/// Examples × features probed at each step.
-const BUDGET: usize = 1 << 21;
+use crate::numeric::{Estimate, mean};
+use crate::objective::RowObjective;
+use crate::spec::{Purpose, example_work};
 
 /// The two noise scales at one step, each `None` where it is unresolved.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -26,51 +27,51 @@ pub struct NoiseScales {
     pub b_noise: Option<f64>,
 }
 
-pub(super) fn along(lab: &Lab, plan: &Plan, steps: u64) -> Result<Vec<NoiseScales>> {
-    let start = || {
-        let ensemble = Ensemble::new(lab, plan, plan.start(&[1.0]))?;
-        let first = measure(lab, &ensemble.view(plan))?;
-        Ok((ensemble, vec![first]))
+pub(super) async fn along(
+    context: &Context<'_>,
+    plan: &Plan<'_>,
+    steps: u64,
+) -> Result<Vec<NoiseScales>> {
+    let next_look = |step: u64| next_on_grid(step.max(steps / 64), 2, steps / 4).min(steps);
+    let round = async |ensemble: &mut Ensemble, scales: &mut Vec<NoiseScales>| {
+        let looks = ensemble.advance(plan, steps, next_look).await?;
+        let (from, last) = (ensemble.step(), &looks[looks.len() - 1]);
+        let is_due =
+            |look: &&Ensemble| look.decision.is_some() || look.step() == next_look(look.step() - 1);
+        let due = (from == 0).then_some(&*ensemble).into_iter().chain(looks.iter().filter(is_due));
+        let measured = try_join_all(due.map(|look| measure(plan, look)));
+        scales.extend(try_join(measured, plan.setup.engine.first_crossing(&last.runs)).await?.0);
+        *ensemble = last.clone();
+        Ok((ensemble.step() == steps).then(|| std::mem::take(scales)))
     };
-    let first_mark = steps / 64;
-    let next_mark = |step: u64| next_on_grid(step.max(first_mark), 2, steps / 4).min(steps);
-    let (_, scales) =
-        lab.stage(start, |(ensemble, scales): &mut (Ensemble, Vec<NoiseScales>)| {
-            ensemble.round(lab, plan, steps, next_mark, |view| {
-                scales.push(measure(lab, view)?);
-                Ok(Next::Continue)
-            })?;
-            Ok(ensemble.clock().step == steps)
-        })?;
-    Ok(scales)
+    // The races' kernel is compiled already.
+    let start = plan.start_rates(&[1.0], if plan.schedule.is_adaptive() { 1 } else { FIELD });
+    Ensemble::rounds(context, plan, start, Vec::new(), round).await?.done()
 }
 
-fn measure(lab: &Lab, view: &View) -> Result<NoiseScales> {
-    let (problem, dim) = (lab.problem, lab.problem.dim());
-    let (hessian, examples) = (&problem.solved()?.hessian, (BUDGET / dim.max(16)).max(2048));
-    let stored = problem.row_objective().filter(|_| problem.is_stored());
-    let points = view
-        .runs
-        .replicas()
-        .min(stored.as_ref().map_or(16, |stored| (examples / stored.rows.len()).max(1)));
-    let deltas = &view.runs.get(Plane::Delta, 0)[..points * dim];
-    let probes =
-        lab.engine.probe(deltas, (examples / points) as u64, 256 / points.min(16), view.step())?;
-    let (mut plain, mut weighted) = (Vec::new(), Vec::new());
-    for (probe, delta) in probes.iter().zip(deltas.chunks(dim)) {
-        let [signal, mut noise] = probe.weighted_estimates(|vectors| hessian.forms(vectors));
+async fn measure(plan: &Plan<'_>, look: &Ensemble) -> Result<NoiseScales> {
+    let (setup, reference, evaluator) = (plan.setup, plan.setup.reference, plan.setup.evaluator);
+    let optimum = reference.solved()?;
+    let examples = ((plan.effort.allows(Purpose::NoiseScales) / example_work(setup.objective))
+        as usize)
+        .max(2048);
+    let stored = setup.objective.stored().map(|rows| setup.objective.over(rows));
+    let points =
+        plan.replicas.min(stored.map_or(16, |stored| (examples / stored.rows.len()).max(1)));
+    let probing =
+        evaluator.probe_runs(&look.runs, points, (examples / points) as u64, 256 / points.min(16));
+    let excess = async { evaluator.excess_or_loss(&evaluator.answers(&look.runs).await?).await };
+    let (probes, excess) = try_join(probing, excess).await?;
+    let weighted = |probe: &Probe| {
+        let [signal, noise] = probe.weighted_estimates(|vectors| optimum.hessian.forms(vectors));
         // Stored rows are probed in the file's order, so their groups are no random samples.
-        if let Some(stored) = &stored {
-            let mut theta = delta.to_vec();
-            add_scaled(&mut theta, 1.0, &lab.engine.anchor);
-            noise = dot(
-                hessian.eigenvalues(),
-                &stored.gradient_variances(&theta, hessian.eigenvectors()),
-            );
-        }
-        plain.push(probe.estimates());
-        weighted.push([signal, noise]);
-    }
+        let over_all_rows = |rows: RowObjective| {
+            let squares = reference.row_curvatures(rows, optimum);
+            rows.mean_square_slope(&probe.theta, squares)
+                - optimum.hessian.forms(&probe.data_gradient())[0]
+        };
+        [signal, stored.map_or(noise, over_all_rows)]
+    };
     let scale = |samples: Vec<[f64; 2]>| {
         let (signals, noises): (Vec<f64>, Vec<f64>) =
             samples.iter().map(|&[signal, noise]| (signal, noise)).unzip();
@@ -81,9 +82,9 @@ fn measure(lab: &Lab, view: &View) -> Result<NoiseScales> {
         (least_signal > 0.0).then(|| mean(&noises) / mean(&signals))
     };
     Ok(NoiseScales {
-        step: view.step(),
-        excess: mean(&lab.heights(view.answers(0))),
-        b_simple: scale(plain),
-        b_noise: scale(weighted),
+        step: look.step(),
+        excess: mean(&excess),
+        b_simple: scale(probes.iter().map(Probe::estimates).collect()),
+        b_noise: scale(probes.iter().map(weighted).collect()),
     })
 }

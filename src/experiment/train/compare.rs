@@ -2,13 +2,15 @@
 
 use serde::Serialize;
 
-use super::Training;
+use super::training::{self, Training};
 use crate::config::{Command, Config, Variant};
 use crate::error::Result;
-use crate::experiment::lab::Lab;
+use crate::experiment::context::Context;
 use crate::experiment::outcome::Status;
 use crate::experiment::plan::Plan;
+use crate::experiment::setup::Setup;
 use crate::experiment::timer::Timer;
+use crate::spec::Spec;
 
 /// Variants of one training job, on the same problem and the same seed.
 #[derive(Clone, Debug, Serialize)]
@@ -33,34 +35,47 @@ pub struct TrainedVariant {
     pub training: Training,
 }
 
-pub(in crate::experiment) fn compare(lab: &Lab, config: &mut Config) -> Result<Comparison> {
-    let variants = lab.each("comparing", &config.variants, |Variant { name, changes }| {
-        let asked = config.changed_by(changes)?;
-        let mut resolved = asked.clone();
-        let warned = lab.warnings.borrow().len();
-        let mut training = super::run(lab, &mut resolved)?;
-        lab.warnings.borrow_mut()[warned..]
-            .iter_mut()
-            .for_each(|warning| *warning = format!("with {name}, {warning}"));
-        let mut timer = Timer::new(lab, &resolved, &Plan::new(lab, &resolved, None)?);
-        let (mut seconds, mut before) = (0.0, (0, 0));
-        for row in &mut training.trace {
-            let Some(more) = lab
-                .unless_interrupted(timer.seconds(row.step - before.0, row.examples - before.1))?
-            else {
-                break;
-            };
-            (seconds, before) = (seconds + more, (row.step, row.examples));
-            row.seconds = Some(seconds);
-        }
-        let command = Config {
-            step_cost: Vec::new(),
-            max_batch: resolved.max_batch.and(asked.max_batch),
-            ..asked
-        }
+impl Comparison {
+    pub(in crate::experiment) fn new(context: &Context, variants: Vec<TrainedVariant>) -> Self {
+        let failed = variants.iter().all(|variant| variant.training.status == Status::Diverged);
+        Self { status: context.status(failed), variants }
+    }
+}
+
+pub(in crate::experiment) async fn compare(
+    context: &Context<'_>,
+    setup: &Setup<'_>,
+    spec: &Spec,
+) -> Result<(Comparison, Spec)> {
+    let variants = &spec.given().variants;
+    let replicas = variants.iter().filter_map(|variant| spec.with(&variant.changes).replicas).max();
+    let train = async |context, Variant { name, changes }: &Variant| {
+        train_variant(context, setup, name, &spec.with(changes)).await
+    };
+    let numbers = replicas.unwrap_or(1) * setup.objective.parameters();
+    let variants = context.each(Some("comparing"), variants, numbers, train).await?;
+    Ok((Comparison::new(context, variants), spec.clone()))
+}
+
+/// Trains under `spec`, and puts one run's seconds in the trace.
+pub(in crate::experiment) async fn train_variant(
+    context: Context<'_>,
+    setup: &Setup<'_>,
+    name: &str,
+    spec: &Spec,
+) -> Result<TrainedVariant> {
+    let context = &context.of_variant(name);
+    let (mut training, settled) = training::run(context, setup, spec).await?;
+    let timer = Timer::new(context, &settled, &Plan::new(setup, &settled)?);
+    let (mut seconds, mut before) = (0.0, (0, 0));
+    for row in &mut training.trace {
+        let more = timer.seconds(row.step - before.0, row.examples - before.1);
+        let Some(more) = context.unless_interrupted(more)? else { break };
+        (seconds, before) = (seconds + more, (row.step, row.examples));
+        row.seconds = Some(seconds);
+    }
+    let max_batch = settled.schedule.max_batch.and(spec.schedule.max_batch);
+    let command = Config { step_cost: Vec::new(), max_batch, ..spec.given().clone() }
         .command_line(Command::Train);
-        Ok(TrainedVariant { name: name.clone(), command, training })
-    })?;
-    let failed = variants.iter().all(|variant| variant.training.status == Status::Diverged);
-    Ok(Comparison { status: lab.status(failed), variants })
+    Ok(TrainedVariant { name: name.into(), command, training })
 }

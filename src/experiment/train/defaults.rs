@@ -1,97 +1,60 @@
 //! What `train` does when it is not told.
 
-use crate::config::{Config, MAX_STEPS, Target};
+use crate::config::{Command, Config, MAX_STEPS, Target};
 use crate::error::{Result, require};
-use crate::experiment::lab::Lab;
-use crate::experiment::plan::{Plan, target_excess};
-use crate::numeric::{difference, largest, rounded};
-use crate::problem::{Loss, Optimum, Problem, Source};
+use crate::experiment::context::Context;
+use crate::experiment::plan::Plan;
+use crate::experiment::setup::Setup;
+use crate::experiment::warning::Warning;
+use crate::numeric::rounded;
+use crate::optimizer::Optimizer;
+use crate::reference::Optimum;
 use crate::schedule::{BatchSchedule, Gains, LrSchedule, Rate};
-use crate::theory::Model;
+use crate::spec::{Purpose, Spec, Stop, example_work};
 
 /// A default fit has converged at this excess over the minimum loss. At 5e-4 a coefficient of real
 /// data can still be half wrong.
 const CONVERGED: f64 = 1e-9;
-/// A run that is given a target and no length gives up after this many examples × features.
-const PATIENCE: f64 = 1e11;
+/// The steps allowed to a run that has no floor to settle on.
+const UNSETTLED_STEPS: f64 = 2e6;
 
 /// When a run ends.
+#[derive(Clone, Copy)]
 pub(super) struct Length {
     pub steps: u64,
     pub target: Option<f64>,
 }
 
-/// With stored data and no step settings, sets those of a fit that converges: momentum from the
-/// condition number, and a batch that doubles up to all rows at the pace of the slowest direction.
-pub(super) fn choose_fit(lab: &Lab, config: &mut Config) {
-    let problem = lab.problem;
-    let told = config.entries().any(|(setting, _)| {
-        matches!(setting.group, "Step" | "Schedules") && setting.name != "sampling"
-    });
-    let (Source::Stored(rows), false) = (&problem.source, told || lab.custom_schedule.is_some())
-    else {
-        return;
+/// The spec with all that it left open decided, and the run that follows from it.
+pub(super) fn settle<'a>(
+    context: &Context,
+    setup: &'a Setup<'a>,
+    spec: &Spec,
+) -> Result<(Spec, Plan<'a>, Length)> {
+    let spec = spec.with(&default_fit(context, setup, spec));
+    let Stop { steps, epochs, target } = spec.stop;
+    let usual_steps =
+        Config::defaults(Command::Train).steps.filter(|_| target.is_none() && epochs.is_none());
+    let (steps, target) =
+        (steps.or(usual_steps), target.map(|target| setup.target_excess(target)).transpose()?);
+    let mut plan = Plan::new(setup, &spec)?;
+    let step = if spec.schedule.custom.is_none() {
+        choose_step(&spec, &mut plan, target)
+    } else {
+        Config::default()
     };
-    config.batch = vec![(rows.len() / 4).clamp(1, 256) as u64];
-    let unbounded = config.steps.is_none() && config.epochs.is_none();
-    let Some(optimum) = &problem.optimum else {
-        (config.momentum, config.lr_schedule) = (Some(0.9), Some(LrSchedule::Cosine));
-        config.steps = config.steps.or(unbounded.then_some((rows.len() as u64 / 16).max(1000)));
-        return lab.warn(
-            "there are too many features to solve for the optimum, so convergence is not checked"
-                .into(),
-        );
-    };
-    // An exact fit has a minimum loss of 0, which f32 can only approach.
-    let target = rounded((CONVERGED * optimum.loss).max(1e-13 * problem.start_loss));
-    let root = (problem.safe_rate(0.0, Default::default()).sharpness
-        / flattest_that_matters(problem, optimum, target))
-    .sqrt()
-    .clamp(1.0, 1e4);
-    config.momentum = Some(((1.0 - 1.0 / root).powi(2) * 1e6).round() / 1e6);
-    config.batch_schedule = Some(BatchSchedule::Step(2.0, root.ceil() as u64));
-    if unbounded {
-        config.target_excess.get_or_insert(Target::Excess(target));
-    }
-}
-
-/// The smallest curvature, but for directions that start within the target between them.
-fn flattest_that_matters(problem: &Problem, optimum: &Optimum, target: f64) -> f64 {
-    let (curvatures, start) = (
-        optimum.hessian.eigenvalues(),
-        optimum.hessian.rotate(difference(&problem.start, &optimum.theta)),
-    );
-    let mut spare = if problem.loss == Loss::Squared { target / 2.0 } else { 0.0 };
-    let matters = |&(&h, delta): &(&f64, f64)| {
-        spare -= 0.5 * h * delta * delta;
-        spare < 0.0
-    };
-    curvatures.iter().zip(start).find(matters).map_or(largest(curvatures), |(&h, _)| h)
-}
-
-pub(super) fn plan<'a>(
-    lab: &Lab,
-    config: &mut Config,
-    model: Option<&'a Model>,
-) -> Result<(Plan<'a>, Length)> {
-    config.replicas.get_or_insert(1);
-    let target = config.target_excess.map(|target| target_excess(lab, target)).transpose()?;
-    if target.is_none() && config.epochs.is_none() {
-        config.steps.get_or_insert(1000);
-    }
-    let mut plan = Plan::new(lab, config, model)?;
-    if lab.custom_schedule.is_none() {
-        choose_step(lab, config, &mut plan, target);
-    }
-    let examples = config
-        .epochs
-        .zip(lab.problem.examples())
+    // --max-batch is recorded only where it is in force.
+    let spec = spec
+        .part(Command::Train, &Config { max_batch: None, ..spec.given().clone() })
+        .with(&Config { steps, ..step });
+    let examples = epochs
+        .zip(setup.objective.examples())
         .map(|(epochs, rows)| (epochs * rows as f64).ceil() as u64);
     let planned = examples
         .filter(|_| !plan.schedule.is_adaptive())
         .map(|examples| steps_for(&plan, examples))
         .transpose()?;
-    let steps = [config.steps, planned].into_iter().flatten().min();
+    let steps = [steps, planned].into_iter().flatten().min();
     require(
         steps.is_some() || !plan.schedule.needs_horizon(),
         "steps",
@@ -99,31 +62,83 @@ pub(super) fn plan<'a>(
     )?;
     plan.schedule.horizon = steps.unwrap_or(u64::MAX);
     let (steps, examples) = match (steps, examples) {
-        (None, None) => patient_length(lab, &plan, target),
+        (None, None) => patient_length(&plan, target),
         _ => (steps.unwrap_or(MAX_STEPS), examples.filter(|_| planned.is_none())),
     };
-    Ok((Plan { most_examples: examples.unwrap_or(u64::MAX), ..plan }, Length { steps, target }))
+    Ok((
+        spec,
+        Plan { most_examples: examples.unwrap_or(u64::MAX), ..plan },
+        Length { steps, target },
+    ))
 }
 
-fn choose_step(lab: &Lab, config: &mut Config, plan: &mut Plan, target: Option<f64>) {
-    if config.batch.is_empty() {
-        config.batch.push(plan.schedule.max_batch.min(32));
+/// For stored data with no step settings, those of a fit that converges: momentum from the condition
+/// number, and a batch that doubles up to all rows at the pace of the slowest direction.
+fn default_fit(context: &Context, setup: &Setup, spec: &Spec) -> Config {
+    let Some(rows) = setup.objective.stored().filter(|_| spec.leaves_step_open) else {
+        return Config::default();
+    };
+    let batch = vec![(rows.len() / 4).clamp(1, 256) as u64];
+    let unbounded = spec.stop.steps.is_none() && spec.stop.epochs.is_none();
+    let Some(optimum) = setup.reference.optimum() else {
+        context.warn(Warning::ConvergenceUnchecked);
+        let steps = unbounded.then_some((rows.len() as u64 / 16).max(1000));
+        return Config {
+            batch,
+            steps,
+            momentum: Some(0.9),
+            lr_schedule: Some(LrSchedule::Cosine),
+            ..Config::default()
+        };
+    };
+    let (target, root) = fit_target_and_root(setup, spec, optimum);
+    Config {
+        batch,
+        momentum: Some(((1.0 - 1.0 / root).powi(2) * 1e6).round() / 1e6),
+        batch_schedule: Some(BatchSchedule::Step(2.0, root.ceil() as u64)),
+        target_excess: spec.stop.target.or(unbounded.then_some(Target::Excess(target))),
+        ..Config::default()
     }
-    let batch = config.batch[0];
-    config.lr_schedule.get_or_insert_default();
-    let grows = *config.batch_schedule.get_or_insert_default() != BatchSchedule::Constant;
-    if config.lr.is_empty() && !grows {
-        let settles = plan.model.zip(target).filter(|_| plan.has_floor());
-        let low_enough = settles
+}
+
+/// The default fit's target, and the square root of the condition number on the way to it.
+fn fit_target_and_root(setup: &Setup, spec: &Spec, optimum: &Optimum) -> (f64, f64) {
+    // An exact fit has a minimum loss of 0, which f32 can only approach.
+    let target = rounded((CONVERGED * optimum.loss).max(1e-13 * setup.start_loss));
+    // Directions that start within the target between them need not move, if the loss is quadratic.
+    let spare = setup.reference.quadratic().map_or(0.0, |_| target / 2.0);
+    let sharpness = setup.reference.safe_rate(Optimizer::Plain, spec.sampling).sharpness;
+    let root = (sharpness / optimum.conditioning(&setup.start, spare, 0.0).curvature)
+        .sqrt()
+        .clamp(1.0, 1e4);
+    (target, root)
+}
+
+/// Roughly the work of one replica of the default fit, if that is what `spec` runs.
+pub(in crate::experiment) fn default_fit_work(setup: &Setup, spec: &Spec) -> Option<f64> {
+    // Heavy-ball steps gain a factor e in about √κ of them.
+    const PASSES_PER_ROOT: f64 = 10.0;
+    let rows = setup.objective.stored().filter(|_| spec.leaves_step_open)?;
+    let (_, root) = fit_target_and_root(setup, spec, setup.reference.optimum()?);
+    Some(PASSES_PER_ROOT * root * rows.len() as f64 * example_work(setup.objective))
+}
+
+/// Gives `plan` its first batch size and rate, and says what they are.
+fn choose_step(spec: &Spec, plan: &mut Plan, target: Option<f64>) -> Config {
+    let usual = || plan.schedule.max_batch.min(Config::defaults(Command::Train).batch[0]);
+    let batch = spec.schedule.batches.first().copied().unwrap_or_else(usual);
+    let grows = spec.schedule.batch_schedule != BatchSchedule::Constant;
+    let low_enough = || {
+        let settles = plan.model.as_ref().zip(target).filter(|_| plan.has_floor());
+        let most = settles
             .map_or(f64::INFINITY, |(model, target)| model.rate_with_floor(0.7 * target, batch));
-        config.lr.push(rounded(plan.safe_rate(lab, batch).min(low_enough)));
-    }
-    config.max_batch = grows.then_some(plan.schedule.max_batch);
+        rounded(plan.safe_rate().at(batch).min(most))
+    };
+    let lr = spec.schedule.rates.first().copied().or_else(|| (!grows).then(low_enough));
     plan.schedule.batch = batch;
-    plan.schedule.lr = config.lr.first().map_or_else(
-        || Rate::Safe(lab.problem.safe_rate(plan.momentum, plan.sampling)),
-        |&lr| Rate::Fixed(lr),
-    );
+    plan.schedule.lr = lr.map_or_else(|| Rate::Safe(plan.safe_rate()), Rate::Fixed);
+    let max_batch = grows.then_some(plan.schedule.max_batch);
+    Config { batch: vec![batch], lr: lr.into_iter().collect(), max_batch, ..Config::default() }
 }
 
 /// The steps in which a preset schedule takes `examples` examples.
@@ -147,19 +162,24 @@ fn steps_for(plan: &Plan, examples: u64) -> Result<u64> {
 }
 
 /// Steps and examples enough for any run that is going to reach its target.
-fn patient_length(lab: &Lab, plan: &Plan, target: Option<f64>) -> (u64, Option<u64>) {
-    let cells = lab.problem.dim().max(16) as f64;
+fn patient_length(plan: &Plan, target: Option<f64>) -> (u64, Option<u64>) {
+    let affordable = plan.effort.allows(Purpose::Training) / example_work(plan.setup.objective);
     let first = plan.schedule.leg(0, Gains::NONE);
     // A constant schedule that is not there after this many relaxation times is on its floor.
-    let settled = plan.model.filter(|model| model.global && plan.has_floor()).map(|model| {
-        let hopeless = model
-            .floor_excess(first.lr, first.batch)
-            .zip(target)
-            .is_some_and(|(floor, target)| floor > 2.0 * target);
-        (if hopeless { 10.0 } else { 400.0 }) * model.relaxation_steps(first.lr)
-            + plan.schedule.warmup as f64
-    });
-    let steps = settled.unwrap_or(2e6).clamp(1000.0, PATIENCE / cells / 16.0) as u64;
-    let examples = lab.problem.examples().map(|_| (PATIENCE / cells / plan.replicas as f64) as u64);
+    let settled =
+        plan.model.as_ref().filter(|model| model.global && plan.has_floor()).map(|model| {
+            let hopeless = model
+                .floor_excess(first.lr, first.batch)
+                .zip(target)
+                .is_some_and(|(floor, target)| floor > 2.0 * target);
+            (if hopeless { 10.0 } else { 400.0 }) * model.relaxation_steps(first.lr)
+                + plan.schedule.warmup as f64
+        });
+    let steps = settled
+        .unwrap_or(plan.effort.times(UNSETTLED_STEPS))
+        .min(affordable / 16.0)
+        .clamp(1000.0, MAX_STEPS as f64) as u64;
+    let examples =
+        plan.setup.objective.examples().map(|_| (affordable / plan.replicas as f64) as u64);
     (steps, examples)
 }

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use crate::data::Dataset;
-use crate::experiment::lab::Lab;
+use crate::experiment::setup::Setup;
 use crate::numeric::{difference, dot, mean};
-use crate::problem::Loss;
+use crate::objective::{Loss, Theta};
 
 /// A fitted model against the exact optimum and the data.
 #[derive(Clone, Debug, Serialize)]
@@ -26,22 +26,24 @@ pub struct Fit {
 }
 
 impl Fit {
-    pub(super) fn new(lab: &Lab, theta: &[f64]) -> Self {
-        let problem = lab.problem;
-        let distance = problem.optimum.as_ref().map(|optimum| {
+    pub(super) fn new(setup: &Setup, theta: &Theta) -> Self {
+        let reference = setup.reference;
+        let distance = reference.optimum().map(|optimum| {
             let size = |vector: Vec<f64>| {
                 let parts =
                     optimum.hessian.rotate(vector).into_iter().zip(optimum.hessian.eigenvalues());
                 parts.filter(|(_, h)| **h > 0.0).map(|(part, _)| part * part).sum::<f64>().sqrt()
             };
-            size(difference(theta, &optimum.theta)) / size(optimum.theta.clone())
+            size(difference(theta, &optimum.theta)) / size(optimum.theta.to_vec())
         });
         let scores = |rows: Option<&Dataset>| {
-            rows.map_or((None, None), |rows| scores(rows, problem.loss, theta))
+            rows.map_or((None, None), |rows| scores(rows, setup.objective.loss, theta))
         };
-        let ((r2, accuracy), (holdout_r2, holdout_accuracy)) =
-            (scores(problem.row_objective().map(|objective| objective.rows)), scores(lab.holdout));
-        let excess = problem.min_loss().map(|_| problem.heights(theta)[0]);
+        let ((r2, accuracy), (holdout_r2, holdout_accuracy)) = (
+            scores(reference.rows().map(|objective| objective.rows)),
+            scores(setup.evaluator.holdout),
+        );
+        let excess = reference.optimum().map(|_| reference.excess_or_loss(theta)[0]);
         Self {
             excess,
             distance: distance.filter(|distance| distance.is_finite()),
@@ -68,5 +70,5 @@ fn scores(rows: &Dataset, loss: Loss, theta: &[f64]) -> (Option<f64>, Option<f64
             as f64
             / rows.len() as f64
     });
-    (Some(r2).filter(|r2| loss == Loss::Squared && r2.is_finite()), accuracy)
+    (Some(r2).filter(|r2| !loss.rule().classifies() && r2.is_finite()), accuracy)
 }

@@ -1,27 +1,28 @@
 //! The rows of a training trace: what was measured at a step, beside what was predicted.
 
+use futures_util::future::try_join3;
 use serde::{Deserialize, Serialize};
 
 use super::defaults::Length;
-use crate::config::Config;
-use crate::engine::{Plane, Probe};
+use crate::engine::Probe;
 use crate::error::Result;
-use crate::experiment::ensemble::{View, next_on_grid};
-use crate::experiment::lab::Lab;
+use crate::experiment::ensemble::{Ensemble, next_on_grid};
 use crate::experiment::outcome::Status;
 use crate::experiment::plan::Plan;
 use crate::numeric::{Estimate, Interval};
-use crate::problem::Source;
 use crate::schedule::Gains;
+use crate::spec::{Purpose, Spec, example_work};
 use crate::steering::Decision;
 use crate::theory::Moments;
 
-/// The most replicas whose noise and held-out loss are measured.
+/// The most replicas whose noise is measured.
 const PROBED_REPLICAS: usize = 256;
 /// A probe takes this share of the examples so far, which over a default trace comes to a tenth.
 const PROBE_SHARE: u64 = 160;
-/// Examples × features that cost too little to save.
-const CHEAP: u64 = 1 << 17;
+/// The most examples in one probe, whatever the effort.
+const MOST_PROBED: u64 = 1 << 26;
+/// A probe of all stored rows waits until training has gone over them this many times since the last.
+const PASSES_PER_PROBE: u64 = 10;
 
 /// The state of training after a number of steps. Values are means over replicas.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -65,132 +66,146 @@ pub struct TraceRow {
     pub seconds: Option<f64>,
 }
 
-/// The steps that get a row.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) enum Grid {
-    Every(u64),
-    /// Thinning out, up to this gap.
-    Thinning(u64),
+/// What was measured for one row.
+pub(super) struct Measured {
+    /// Each replica's excess or, with no optimum, its loss.
+    excess_or_loss: Vec<f64>,
+    holdout_loss: Option<f64>,
+    probes: Vec<Probe>,
 }
 
-impl Grid {
-    pub fn next(self, step: u64) -> u64 {
-        match self {
-            Self::Every(gap) => (step / gap + 1) * gap,
-            Self::Thinning(widest) => next_on_grid(step, if step < 64 { 2 } else { 4 }, widest),
-        }
+impl Measured {
+    pub fn only(excess_or_loss: Vec<f64>) -> Self {
+        Self { excess_or_loss, holdout_loss: None, probes: Vec::new() }
+    }
+
+    pub fn is_probed(&self) -> bool {
+        !self.probes.is_empty()
     }
 }
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Tracer {
-    pub grid: Grid,
-    pub rows: Vec<TraceRow>,
-    moments: Option<Moments>,
+pub(super) struct Tracer<'a> {
+    plan: &'a Plan<'a>,
+    /// The steps between rows. Without it they thin out, up to `widest_gap`.
+    gap: Option<u64>,
+    widest_gap: u64,
     probe_examples: Option<u64>,
-    /// The training examples at the last probe.
-    probed_at: u64,
 }
 
-impl Tracer {
-    pub fn new(plan: &Plan, config: &Config, length: &Length) -> Self {
-        let grid = config.log_every.map_or(Grid::Thinning((length.steps / 12).max(1)), Grid::Every);
-        let moments = plan.predicting_model().map(|model| Moments::at(&model.start));
+impl<'a> Tracer<'a> {
+    pub fn new(plan: &'a Plan<'a>, spec: &Spec, length: Length) -> Self {
         Self {
-            grid,
-            rows: Vec::new(),
-            moments,
-            probe_examples: config.probe_examples,
-            probed_at: 0,
+            plan,
+            gap: spec.log_every,
+            widest_gap: length.steps / 12,
+            probe_examples: spec.probe_examples,
         }
     }
 
-    /// Adds a row if this step is due one.
-    pub fn record(
-        &mut self,
-        lab: &Lab,
-        plan: &Plan,
-        view: &View,
+    /// The first step after `step` that gets a row.
+    pub fn next_row(&self, step: u64) -> u64 {
+        match self.gap {
+            Some(gap) => (step / gap + 1) * gap,
+            None => next_on_grid(step, if step < 64 { 2 } else { 4 }, self.widest_gap),
+        }
+    }
+
+    /// If this look gets a row, whether it is probed. The last probe came after `probed_at` examples.
+    pub fn wants_row(
+        &self,
+        look: &Ensemble,
         ended: Option<Status>,
-    ) -> Result<()> {
-        let (step, examples) = (view.step(), view.runs.clock.examples);
+        probed_at: u64,
+    ) -> Option<bool> {
+        let (step, examples) = (look.step(), look.clock().examples);
         let edge = step == 0 || ended.is_some();
-        if !edge && view.decision.is_none() && self.grid.next(step - 1) != step {
-            return Ok(());
-        }
         // A probe of stored data reads every row, so by default it waits until training has paid for it.
-        let waits = match (&lab.problem.source, self.grid) {
-            (Source::Stored(rows), Grid::Thinning(_)) => {
-                (rows.len() * rows.dim()) as u64 > 4 * CHEAP
-                    && examples - self.probed_at < 10 * rows.len() as u64
-            }
-            _ => false,
-        };
-        let probes = if ended == Some(Status::Diverged) || (waits && !edge) {
-            Vec::new()
-        } else {
-            self.probe(lab, view)?
-        };
-        self.probed_at = if probes.is_empty() { self.probed_at } else { examples };
-        self.push(lab, plan, view, &probes);
-        Ok(())
+        let waits =
+            self.plan.setup.objective.stored().filter(|_| self.gap.is_none()).is_some_and(|rows| {
+                (rows.len() * rows.width()) as f64
+                    > 4.0 * self.plan.effort.allows(Purpose::TraceProbe)
+                    && examples - probed_at < PASSES_PER_PROBE * rows.len() as u64
+            });
+        (edge || look.decision.is_some() || self.next_row(step - 1) == step)
+            .then_some(ended != Some(Status::Diverged) && (edge || !waits))
     }
 
-    /// Adds a last row without using the device.
-    pub fn record_unprobed(&mut self, lab: &Lab, plan: &Plan, view: &View) {
-        if self.rows.last().is_none_or(|row| row.step < view.step()) {
-            self.push(lab, plan, view, &[]);
-        }
+    pub async fn excess_or_loss(&self, look: &Ensemble) -> Result<Vec<f64>> {
+        let evaluator = self.plan.setup.evaluator;
+        evaluator.excess_or_loss(&evaluator.answers(&look.runs).await?).await
+    }
+
+    /// `known` is the look's excess, if that has been measured already.
+    pub async fn measure(
+        &self,
+        look: &Ensemble,
+        known: Option<Vec<f64>>,
+        probes: bool,
+    ) -> Result<Measured> {
+        let (excess_or_loss, holdout_loss, probes) = try_join3(
+            async {
+                if let Some(known) = known { Ok(known) } else { self.excess_or_loss(look).await }
+            },
+            self.plan.setup.evaluator.holdout_loss(&look.runs),
+            async { if probes { self.probe(look).await } else { Ok(Vec::new()) } },
+        )
+        .await?;
+        Ok(Measured { excess_or_loss, holdout_loss, probes })
     }
 
     /// The size of a probe depends on the step alone, so that other rows never change it.
-    fn probe(&self, lab: &Lab, view: &View) -> Result<Vec<Probe>> {
-        let (dim, clock, replicas) = (lab.problem.dim(), view.runs.clock, view.runs.replicas());
-        let points = replicas.min(PROBED_REPLICAS);
-        let spent = if lab.problem.examples().is_some() { clock.examples } else { clock.step };
-        let total = (spent / PROBE_SHARE * replicas as u64)
-            .min(1 << 26)
-            .max((CHEAP / dim.max(16) as u64).max(64));
+    async fn probe(&self, look: &Ensemble) -> Result<Vec<Probe>> {
+        let (Plan { setup, replicas, effort, .. }, clock) = (self.plan, look.clock());
+        // At the start all replicas are at one point, where a probe of all rows finds the same.
+        let points = if clock.step == 0 && setup.objective.stored().is_some() {
+            1
+        } else {
+            PROBED_REPLICAS.min(*replicas)
+        };
+        let spent = if setup.objective.examples().is_some() { clock.examples } else { clock.step };
+        let least = (effort.allows(Purpose::TraceProbe) / example_work(setup.objective)) as u64;
+        let total = (spent / PROBE_SHARE * *replicas as u64).max(least.max(64)).min(MOST_PROBED);
         let examples = self.probe_examples.unwrap_or((total / points as u64).max(8));
-        let deltas = &view.runs.get(Plane::Delta, 0)[..points * dim];
-        lab.engine.probe(
-            deltas,
-            examples,
-            (if dim > 256 { 16usize } else { 32 }).div_ceil(points),
-            clock.step,
-        )
+        let groups: usize = if setup.objective.width() > 256 { 16 } else { 32 };
+        setup.evaluator.probe_runs(&look.runs, points, examples, groups.div_ceil(points)).await
     }
 
-    fn push(&mut self, lab: &Lab, plan: &Plan, view: &View, probes: &[Probe]) {
-        let (clock, next, answers) = (view.runs.clock, view.next, view.answers(0));
-        let holdout_loss =
-            lab.holdout_loss(&answers[..answers.len().min(PROBED_REPLICAS * lab.problem.dim())]);
-        let (height, min_loss) = (Estimate::of(&lab.heights(answers)), lab.problem.min_loss());
+    /// Adds a row, and brings the prediction in `moments` up to it.
+    pub fn add_row(
+        &self,
+        trace: &mut Vec<TraceRow>,
+        moments: &mut Option<Moments>,
+        look: &Ensemble,
+        measured: Measured,
+    ) {
+        let (plan, clock, next) = (self.plan, look.clock(), look.next_leg(self.plan));
+        let (mean, min_loss) =
+            (Estimate::of(&measured.excess_or_loss), plan.setup.reference.min_loss());
         let mut row = TraceRow {
             step: clock.step,
             examples: clock.examples,
             batch: next.batch,
             lr: next.lr,
-            loss: height.value + min_loss.unwrap_or(0.0),
-            excess: min_loss.map(|_| height.value),
-            excess_ci: min_loss.and(height.interval()),
-            holdout_loss,
-            decision: view.decision,
+            loss: mean.value + min_loss.unwrap_or(0.0),
+            excess: min_loss.map(|_| mean.value),
+            excess_ci: min_loss.and(mean.interval()),
+            holdout_loss: measured.holdout_loss,
+            decision: look.decision,
             ..TraceRow::default()
         };
-        let ratio = plan.sampling.variance_ratio(next.batch, lab.problem.examples());
-        row.add_noise(probes, ratio);
-        let model = plan.model.filter(|model| model.holds_for(clock.examples));
+        let ratio = plan.sampling.variance_ratio(next.batch, plan.setup.objective.examples());
+        row.add_noise(&measured.probes, ratio);
+        let model = plan.model.as_deref().filter(|model| model.holds_for(clock.examples));
         row.snr_floor = model.filter(|_| ratio > 0.0).and_then(|model| model.snr_floor(next.lr));
-        if let Some((moments, model)) = self.moments.as_mut().zip(model) {
-            let since = self.rows.last().map_or(0, |row| row.step);
+        if let Some((moments, model)) = moments.as_mut().zip(model) {
+            let since = trace.last().map_or(0, |row| row.step);
             plan.schedule
                 .legs(since..clock.step, Gains::NONE)
                 .for_each(|leg| moments.advance(model, leg));
             row.excess_theory = finite(moments.excess(model));
             row.snr_theory = finite(moments.grad_norm2(model) / (ratio * moments.sigma2(model)));
         }
-        self.rows.push(row);
+        trace.push(row);
     }
 }
 

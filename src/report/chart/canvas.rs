@@ -47,7 +47,7 @@ impl Colour {
 
 /// The part of a text that stands at its point.
 #[derive(Clone, Copy)]
-pub enum Anchor {
+pub enum Alignment {
     Start,
     Middle,
     End,
@@ -125,13 +125,18 @@ impl Canvas {
         ));
     }
 
-    pub fn text(&mut self, text: &str, at: Point, anchor: Anchor) {
+    pub fn text(&mut self, text: &str, at: Point, anchor: Alignment) {
         self.label(text, at, anchor, "");
     }
 
     pub fn upward_text(&mut self, text: &str, centre: Point) {
         let (x, y) = vertex(centre);
-        self.label(text, centre, Anchor::Middle, &format!(r#" transform="rotate(270 {x} {y})""#));
+        self.label(
+            text,
+            centre,
+            Alignment::Middle,
+            &format!(r#" transform="rotate(270 {x} {y})""#),
+        );
     }
 
     fn polyline(&mut self, points: &[Point], colour: Colour, width: f64, extra: &str) {
@@ -141,11 +146,11 @@ impl Canvas {
         ));
     }
 
-    fn label(&mut self, text: &str, at: Point, anchor: Anchor, extra: &str) {
+    fn label(&mut self, text: &str, at: Point, anchor: Alignment, extra: &str) {
         let anchor = match anchor {
-            Anchor::Start => "start",
-            Anchor::Middle => "middle",
-            Anchor::End => "end",
+            Alignment::Start => "start",
+            Alignment::Middle => "middle",
+            Alignment::End => "end",
         };
         let (x, y) = vertex(at);
         // Labels may be a user's, and the page embeds the SVG as it is.

@@ -1,6 +1,6 @@
 //! The plot area: where values land in it, and the grid and axes around it.
 
-use super::canvas::{Anchor, Canvas, Colour, GREY, Point, Rect, WIDTH};
+use super::canvas::{Alignment, Canvas, Colour, GREY, Point, Rect, WIDTH};
 use super::description::Chart;
 use super::range::Range;
 use super::ticks::{self, Tick};
@@ -67,7 +67,7 @@ impl<'a> Frame<'a> {
             let y = self.up(tick.fraction);
             canvas.line(&[(left, y), (right, y)], GRID, 1.0);
             canvas.line(&[(left - 5.0, y), (left, y)], GREY, 1.0);
-            canvas.text(&tick.label, (left - 9.0, y), Anchor::End);
+            canvas.text(&tick.label, (left - 9.0, y), Alignment::End);
         }
         canvas.line(&[(left, top), (left, bottom), (right, bottom)], GREY, 1.0);
         self.draw_scale(canvas, bottom, &x_ticks, &self.chart.x.label);
@@ -80,7 +80,7 @@ impl<'a> Frame<'a> {
     pub fn draw_scale(&self, canvas: &mut Canvas, y: f64, ticks: &[Tick], label: &str) {
         let centred = |canvas: &mut Canvas, text: &str, x: f64, y| {
             let inside = x.min(WIDTH - 2.0 - text::width(text) / 2.0);
-            canvas.text(text, (inside, y), Anchor::Middle);
+            canvas.text(text, (inside, y), Alignment::Middle);
         };
         for tick in ticks {
             let x = self.across(tick.fraction);

@@ -1,6 +1,6 @@
 //! The legend, which wraps in rows under the plot.
 
-use super::canvas::{Anchor, Canvas, INK, Point, Rect, WIDTH};
+use super::canvas::{Alignment, Canvas, INK, Point, Rect, WIDTH};
 use super::pen::Pen;
 use super::symbol::Symbol;
 use super::text::{self, LINE_HEIGHT};
@@ -18,12 +18,12 @@ pub enum Key {
 }
 
 #[derive(PartialEq)]
-pub struct Entry {
+pub struct LegendEntry {
     label: String,
     key: Key,
 }
 
-impl Entry {
+impl LegendEntry {
     pub fn new(label: &str, key: Key) -> Self {
         Self { label: text::fit(label, WIDTH - 2.0 * MARGIN - KEY_WIDTH), key }
     }
@@ -39,13 +39,13 @@ impl Entry {
 }
 
 pub struct Legend {
-    placed: Vec<(Entry, Point)>,
+    placed: Vec<(LegendEntry, Point)>,
     pub bottom: f64,
 }
 
 impl Legend {
-    pub fn new(entries: impl Iterator<Item = Entry>, top: f64) -> Self {
-        let mut placed: Vec<(Entry, Point)> = Vec::new();
+    pub fn new(entries: impl Iterator<Item = LegendEntry>, top: f64) -> Self {
+        let mut placed: Vec<(LegendEntry, Point)> = Vec::new();
         let (mut x, mut y) = (MARGIN, top + LINE_HEIGHT / 2.0 + 4.0);
         for entry in entries {
             if placed.iter().any(|(earlier, _)| *earlier == entry) {
@@ -70,7 +70,7 @@ impl Legend {
                 Key::Edge(symbol) => symbol.draw(canvas, key.centre(), INK),
                 Key::Blank(blank) => blank.draw(canvas, key),
             }
-            canvas.text(&entry.label, (left + KEY_WIDTH, y), Anchor::Start);
+            canvas.text(&entry.label, (left + KEY_WIDTH, y), Alignment::Start);
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::canvas::{Canvas, Point, Rect, WHITE};
 use super::description::{Mark, Scale, Series};
 use super::frame::Frame;
-use super::legend::{Entry, Key};
+use super::legend::{Key, LegendEntry};
 use super::path;
 use super::pen::Pen;
 use super::symbol::Symbol;
@@ -29,14 +29,14 @@ impl<'a> Trace<'a> {
         Self { series, frame, pen: Pen::new(series, frame.chart), points, runs }
     }
 
-    pub fn entry(&self) -> Option<Entry> {
+    pub fn entry(&self) -> Option<LegendEntry> {
         let label = &self.series.label;
         if label.is_empty() || !self.points.iter().any(|p| !p.0.is_nan() && !p.1.is_nan()) {
             return None;
         }
         let unseen = self.series.mark.is_reference() && self.runs.is_empty();
         let note = if unseen && self.edge_marks().is_empty() { " (off scale)" } else { "" };
-        Some(Entry::new(&format!("{label}{note}"), Key::Pen(self.pen)))
+        Some(LegendEntry::new(&format!("{label}{note}"), Key::Pen(self.pen)))
     }
 
     /// The markers that stand in for values with no place on the y axis.

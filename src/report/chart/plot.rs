@@ -3,7 +3,7 @@
 use super::canvas::Canvas;
 use super::description::{Chart, Mark};
 use super::frame::{self, Frame};
-use super::legend::{Entry, Legend};
+use super::legend::{Legend, LegendEntry};
 use super::marks::Trace;
 use super::{heat, rules, tile};
 
@@ -16,8 +16,8 @@ impl Chart {
         let traces: Vec<_> = self.series.iter().map(|series| Trace::new(series, &frame)).collect();
 
         let edges =
-            traces.iter().flat_map(Trace::edge_marks).map(|(symbol, _)| Entry::edge(symbol));
-        let cells = tiles.iter().filter_map(|tile| tile.level().err()).map(Entry::blank);
+            traces.iter().flat_map(Trace::edge_marks).map(|(symbol, _)| LegendEntry::edge(symbol));
+        let cells = tiles.iter().filter_map(|tile| tile.level().err()).map(LegendEntry::blank);
         let entries = traces.iter().filter_map(Trace::entry).chain(edges).chain(cells);
         let bar_height = levels.map_or(0.0, |_| heat::BAR_HEIGHT);
         let legend = Legend::new(entries, frame::HEIGHT + bar_height);

@@ -1,6 +1,6 @@
 //! Labelled vertical and horizontal lines.
 
-use super::canvas::{Anchor, Canvas, GREY, Point, Rect, WHITE};
+use super::canvas::{Alignment, Canvas, GREY, Point, Rect, WHITE};
 use super::frame::Frame;
 use super::text::{self, LINE_HEIGHT};
 
@@ -43,7 +43,7 @@ pub fn draw(canvas: &mut Canvas, frame: &Frame, ink: &[Point]) {
         // The width is only an estimate, so anchor the end that touches the rule or the edge.
         let hugs_left = (spot.left - line.left).abs() <= 2.0 * GAP;
         let (x, anchor) =
-            if hugs_left { (spot.left, Anchor::Start) } else { (spot.right, Anchor::End) };
+            if hugs_left { (spot.left, Alignment::Start) } else { (spot.right, Alignment::End) };
         canvas.text(&label, (x, spot.centre().1), anchor);
         taken.push(spot);
     }

@@ -1,0 +1,64 @@
+// Moves values between storage and registers.
+//
+// Mesa spends longer on compiling an access to storage than on anything else, so there these loops
+// stay rolled. Their counters then cannot index registers, and values pass through the arrays
+// instead, last first: each enters at the front, and pushes one out at the back.
+
+// A loop's trips, hidden from a software adapter's compiler.
+fn rolled(trips: u32) -> u32 {
+    return select(trips, trips + dispatch.zero, SOFTWARE && trips > 1u);
+}
+
+fn push_quad(share: ptr<function, Share>, entering: vec4f) -> vec4f {
+    var moving = entering;
+    for (var q = 0u; q < LANE_QUADS; q++) {
+        let held = share[q];
+        share[q] = moving;
+        moving = held;
+    }
+    return moving;
+}
+
+fn push_run(entering: Run) -> Run {
+    var moving = entering;
+    for (var k = 0u; k < RATES; k++) {
+        let held = runs[k];
+        runs[k] = moving;
+        moving = held;
+    }
+    return moving;
+}
+
+// The lanes' shares may reach past the end of a vector, where they hold zeros.
+fn is_inside(quad: u32) -> bool {
+    return LANE_QUADS * FEATURE_LANES == QUADS || quad < QUADS;
+}
+
+fn load_coordinates() {
+    var scale: Share;
+    var curvature: Share;
+    var ridge: Share;
+    var penalty_slope: Share;
+    var optimum: Share;
+    for (var q = rolled(LANE_QUADS); q > 0u; q--) {
+        // The host ends them with a quad of zeros.
+        let loaded = coordinates_in[min(quad_of(q - 1u), QUADS)];
+        push_quad(&scale, loaded.scale);
+        push_quad(&curvature, loaded.curvature);
+        push_quad(&ridge, loaded.ridge);
+        push_quad(&penalty_slope, loaded.penalty_slope);
+        push_quad(&optimum, loaded.optimum);
+    }
+    for (var q = 0u; q < LANE_QUADS; q++) {
+        coordinates[q] = Coordinates(scale[q], curvature[q], ridge[q], penalty_slope[q], optimum[q]);
+    }
+}
+
+fn load_point(at: u32) -> Share {
+    var share: Share;
+    for (var q = rolled(LANE_QUADS); q > 0u; q--) {
+        let quad = quad_of(q - 1u);
+        push_quad(&share, select(vec4f(), bitcast<vec4f>(points[at + min(quad, QUADS - 1u)]), is_inside(quad)));
+    }
+    return share;
+}

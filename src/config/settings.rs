@@ -1,0 +1,305 @@
+//! Every setting, declared once with its default, for the library, the flags and config files.
+
+use std::path::PathBuf;
+
+use super::command::Command;
+use super::command::Command::{
+    Bench, Export, Floor, Predict, Saddle, Study, Sweep, Train, Variance, Wells,
+};
+use super::value::{Target, Value};
+use crate::data::Spectrum;
+use crate::data::file::{Decimal, Delimiter};
+use crate::engine::Layout;
+use crate::error::{Error, Result};
+use crate::objective::{Loss, NoiseShape};
+use crate::schedule::{BatchSchedule, LrSchedule, Sampling};
+
+/// What a setting decides.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    /// What is minimised.
+    Problem,
+    /// The same, for a file alone.
+    Reading,
+    /// How a step is taken.
+    Step,
+    /// How that changes over a run.
+    Schedule,
+    /// How many runs there are, and how long.
+    Length,
+    Other,
+}
+
+impl Role {
+    pub fn is_of_step(self) -> bool {
+        matches!(self, Self::Step | Self::Schedule)
+    }
+
+    pub fn is_of_problem(self) -> bool {
+        matches!(self, Self::Problem | Self::Reading)
+    }
+}
+
+/// One variation of a `train` job.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variant {
+    /// What the report calls it.
+    pub name: String,
+    /// The settings in which it differs from the job.
+    pub changes: Config,
+}
+
+/// Describes one field of [`Config`], for building a command line.
+#[derive(Clone, Copy, Debug)]
+pub struct Setting {
+    /// The field's name.
+    pub name: &'static str,
+    /// What stands for its value in help; empty for a switch.
+    pub value: &'static str,
+    /// What it does, and its default.
+    pub help: &'static str,
+    /// The heading that it belongs under.
+    pub group: &'static str,
+    /// The commands that use it.
+    pub commands: &'static [Command],
+    pub(crate) role: Role,
+    /// `help` without the default.
+    pub(super) about: &'static str,
+    pub(super) default: Option<&'static str>,
+    /// The commands that have a default of their own.
+    pub(super) own_defaults: &'static [(Command, &'static str)],
+}
+
+impl Setting {
+    /// Its name as a flag, without the dashes in front.
+    pub fn flag(&self) -> String {
+        self.name.replace('_', "-")
+    }
+}
+
+/// Each setting is `name: type, VALUE, role, commands`, then `= "default"` if it has one, and then
+/// `, Command = "default"` for each command that has its own.
+macro_rules! settings {
+    ($($group:literal { $(
+        #[doc = $about:literal]
+        $name:ident: $type:ty, $value:literal, $role:ident, $commands:ident $(= $default:literal)? $(, $owner:ident = $own:literal)*;
+    )+ })+) => {
+        /// A job's settings, each named as its flag. What is left unset gets its default or is chosen
+        /// from the problem; what a job would ignore is an error.
+        #[derive(Clone, Debug, Default, PartialEq)]
+        pub struct Config {
+            $($(#[doc = concat!($about $(, " (", $default, ")")?)] pub $name: $type,)+)+
+            /// Variations of a `train` job, to be compared.
+            pub variants: Vec<Variant>,
+            /// Switches that are set to false, by name. That is how a variant turns one of its job's off.
+            pub switched_off: Vec<&'static str>,
+        }
+
+        impl Config {
+            /// Every setting.
+            pub const SETTINGS: &[Setting] = &[$($(Setting {
+                name: stringify!($name),
+                value: $value,
+                help: concat!($about $(, " (", $default, ")")?).trim_ascii(),
+                group: $group,
+                commands: $commands,
+                role: Role::$role,
+                about: $about.trim_ascii(),
+                default: [$($default)?].first().copied(),
+                own_defaults: &[$(($owner, $own)),*],
+            },)+)+];
+
+            pub(super) fn assign(&mut self, name: &str, value: &toml::Value) -> Result<()> {
+                let wrong = |reason| Error::setting(&name.replace('_', "-"), reason);
+                match name.replace('-', "_").as_str() {
+                    $($(stringify!($name) => {
+                        self.$name = Value::parse(value).map_err(wrong)?;
+                        self.switched_off.retain(|&other| other != stringify!($name));
+                        self.switched_off.extend(($value.is_empty() && !self.$name.is_set()).then_some(stringify!($name)));
+                    })+)+
+                    _ => return Err(Error::Input(format!("there is no setting {name:?}"))),
+                }
+                Ok(())
+            }
+
+            /// The settings that are set, with their values.
+            pub(crate) fn entries(&self) -> impl Iterator<Item = (&'static Setting, toml::Value)> + use<> {
+                let values = [$($(self.$name.to_toml(),)+)+];
+                Self::SETTINGS.iter().zip(values).filter_map(|(setting, value)| Some((setting, value?)))
+            }
+
+            /// These settings, overridden by those that `changes` sets or switches off, and without variants.
+            pub(crate) fn overridden_by(&self, changes: &Self) -> Self {
+                Self {
+                    $($($name: if changes.$name.is_set() || changes.switched_off.contains(&stringify!($name)) {
+                        changes.$name.clone()
+                    } else {
+                        self.$name.clone()
+                    },)+)+
+                    ..Self::default()
+                }
+            }
+
+            /// The settings that `keeps` picks, without variants.
+            pub(crate) fn only(&self, keeps: impl Fn(&Setting) -> bool) -> Self {
+                let mut kept = Self::SETTINGS.iter().map(keeps);
+                Self {
+                    $($($name: if kept.next() == Some(true) { self.$name.clone() } else { Default::default() },)+)+
+                    ..Self::default()
+                }
+            }
+        }
+    };
+}
+
+const ANY_PROBLEM: &[Command] = &[Study, Variance, Train, Sweep, Floor];
+const GENERATING: &[Command] = &[Study, Variance, Train, Sweep, Floor, Export];
+const READING: &[Command] = &[Study, Variance, Train, Sweep, Floor, Predict];
+const SCHEDULED: &[Command] = &[Study, Train, Sweep];
+const STEPPING: &[Command] = &[Study, Train, Sweep, Floor, Saddle, Wells];
+const RANDOM: &[Command] = &[Study, Variance, Train, Sweep, Floor, Saddle, Wells];
+const SHAPED: &[Command] = &[Study, Variance, Train, Sweep, Floor, Export, Bench];
+const SETTLING: &[Command] = &[Study, Train, Sweep, Floor];
+const TRACED: &[Command] = &[Study, Train];
+const PROBING: &[Command] = &[Study, Variance, Train];
+const SEEDED: &[Command] = &[Study, Variance, Train, Sweep, Floor, Saddle, Wells, Bench];
+const ON_A_DEVICE: &[Command] =
+    &[Study, Variance, Train, Sweep, Floor, Saddle, Wells, Export, Bench];
+const LAID_OUT: &[Command] = &[Study, Train, Sweep, Floor, Saddle, Wells, Bench];
+const VARIANCE: &[Command] = &[Variance];
+const PREDICT: &[Command] = &[Predict];
+const BENCH: &[Command] = &[Bench];
+
+settings! {
+    "Generated data" {
+        /// Rows, which take no memory
+        examples: Option<u64>, "N", Problem, GENERATING = "1e9";
+        /// Features
+        dim: Option<u64>, "D", Problem, SHAPED = "32";
+        /// Eigenvalues of the features' covariance: flat, power:A or a list
+        spectrum: Option<Spectrum>, "SPECTRUM", Problem, GENERATING = "power:1";
+        /// Standard deviation of the noise in the targets
+        label_noise: Option<f64>, "S", Problem, GENERATING = "0.5";
+        /// Picks the rows of generated data, or the held-out rows of a file
+        data_seed: Option<u64>, "SEED", Problem, GENERATING = "0";
+    }
+    "A file" {
+        /// A CSV, NPY, LIBSVM or Parquet file
+        data: Option<PathBuf>, "FILE", Reading, READING;
+        /// The column to predict, by name or position from 1 (the last)
+        target: Option<String>, "COLUMN", Reading, ANY_PROBLEM;
+        /// An NPY file that holds the targets
+        target_file: Option<PathBuf>, "FILE", Reading, ANY_PROBLEM;
+        /// Columns to leave out
+        ignore: Vec<String>, "COLUMNS", Reading, ANY_PROBLEM;
+        /// Columns to one-hot encode, whatever they hold
+        categorical: Vec<String>, "COLUMNS", Reading, ANY_PROBLEM;
+        /// The share of rows kept out of training, to measure loss on
+        holdout: Option<f64>, "FRACTION", Problem, SCHEDULED = "0";
+        /// Train in the file's own units
+        no_standardize: bool, "", Problem, ANY_PROBLEM;
+        /// Fit no intercept, and so centre nothing
+        no_intercept: bool, "", Problem, ANY_PROBLEM;
+        /// comma, semicolon, tab, pipe or space (detected)
+        delimiter: Option<Delimiter>, "NAME", Reading, READING;
+        /// The decimal mark: point or comma (detected)
+        decimal: Option<Decimal>, "NAME", Reading, READING;
+        /// Whether the table's first row names its columns (detected)
+        header: Option<bool>, "true|false", Reading, READING;
+        /// Lines above the table (detected)
+        skip_lines: Option<u64>, "N", Reading, READING;
+    }
+    "Loss" {
+        /// squared or logistic
+        loss: Option<Loss>, "LOSS", Problem, GENERATING = "squared";
+        /// Adds ½·l2·‖θ‖² to the loss, in training's coordinates and without the intercept
+        l2: Option<f64>, "WEIGHT", Problem, ANY_PROBLEM = "0";
+    }
+    "Injected noise" {
+        /// Minimise ½Σλθ² from θ = (1, …, 1), with --dim and --spectrum
+        quadratic: bool, "", Problem, ANY_PROBLEM;
+        /// Standard deviation of one example's gradient noise
+        gradient_noise: Option<f64>, "SIGMA", Problem, RANDOM = "1", Wells = "3";
+        /// isotropic or hessian
+        noise_shape: Option<NoiseShape>, "SHAPE", Problem, ANY_PROBLEM = "isotropic";
+    }
+    "Step" {
+        /// Learning rate; a list, except in train. Most commands choose it from the problem
+        lr: Vec<f64>, "RATE", Step, STEPPING, Saddle = "0.05", Wells = "0.015,0.02,0.03,0.05";
+        /// Batch size; a list, except in train, in which 1..64 doubles from 1 to 64
+        batch: Vec<u64>, "SIZE", Step, RANDOM, Train = "32", Saddle = "1e2,1e3,1e4,1e5,1e6", Wells = "1";
+        /// Heavy-ball momentum
+        momentum: Option<f64>, "BETA", Step, SETTLING = "0";
+        /// Judge the mean of the later half of the iterates, not the last one
+        average: bool, "", Step, SCHEDULED;
+        /// subset, replacement or epoch
+        sampling: Option<Sampling>, "SAMPLER", Step, ANY_PROBLEM = "subset";
+    }
+    "Schedules" {
+        /// constant, power:ALPHA or power:ALPHA,T0, cosine, linear, step:FACTOR,EVERY, snr or snr:K
+        lr_schedule: Option<LrSchedule>, "SCHEDULE", Schedule, SCHEDULED = "constant";
+        /// Steps over which the learning rate rises to its scheduled value
+        warmup: Option<u64>, "STEPS", Schedule, SCHEDULED = "0";
+        /// constant, linear:FINAL, step:FACTOR,EVERY, snr or snr:K
+        batch_schedule: Option<BatchSchedule>, "SCHEDULE", Schedule, SCHEDULED = "constant";
+        /// Where a batch schedule stops (all rows; 65536 for snr, unless only B is to reach a target)
+        max_batch: Option<u64>, "SIZE", Schedule, SCHEDULED;
+    }
+    "Length" {
+        /// Steps to take; with a target or --epochs, the most to take, and then there is no default
+        steps: Option<u64>, "N", Length, STEPPING, Train = "1000", Wells = "131072";
+        /// Passes over the data to take; with a target, the most to take
+        epochs: Option<f64>, "N", Length, SCHEDULED;
+        /// The excess loss to reach, in the loss's units or as a percentage of the minimum loss
+        target_excess: Option<Target>, "EXCESS", Length, SCHEDULED;
+        /// Independent runs of each setting
+        replicas: Option<u64>, "N", Length, STEPPING, Train = "1", Sweep = "16", Study = "16", Saddle = "65536", Wells = "8192";
+        /// Steps between rows of the trace (about 40 rows, closer at the start)
+        log_every: Option<u64>, "STEPS", Length, TRACED;
+        /// Multiplies the work allowed for the targets, ranges and replicas that are chosen
+        effort: Option<f64>, "F", Length, ANY_PROBLEM = "1";
+    }
+    "Measuring" {
+        /// Where to measure: start, optimum or a model.json
+        at: Option<String>, "POINT", Other, VARIANCE = "start";
+        /// Generated examples behind each measurement of σ² (chosen to cost little)
+        probe_examples: Option<u64>, "N", Other, PROBING;
+        /// Seconds for a step and for an example on another machine, in place of timing this one
+        step_cost: Vec<f64>, "FIXED,PER_EXAMPLE", Other, SCHEDULED;
+        /// A model.json that train saved
+        model: Option<PathBuf>, "FILE", Other, PREDICT;
+        /// Workloads to time (all)
+        workload: Vec<String>, "NAMES", Other, BENCH;
+        /// Sources to time: generated, stored, injected (all)
+        source: Vec<String>, "NAMES", Other, BENCH;
+        /// Time the chosen layouts, and not their neighbours
+        chosen_only: bool, "", Other, BENCH;
+    }
+    "Device" {
+        /// Picks the batches, not the rows
+        seed: Option<u64>, "SEED", Other, SEEDED = "0";
+        /// A number from `noisescale adapters`, a back end such as gl, or part of a name (the best)
+        adapter: Option<String>, "NAME", Other, ON_A_DEVICE;
+        /// The training kernel's shape, as features=N,examples=N,units=N,rates=N,block=N (chosen)
+        layout: Option<Layout>, "LAYOUT", Other, LAID_OUT;
+    }
+}
+
+impl Config {
+    /// Sets a field from text, as its flag would: also in the variants that have their own.
+    pub fn set(&mut self, name: &str, text: &str) -> Result<()> {
+        let field = name.replace('-', "_");
+        for Variant { changes, .. } in &mut self.variants {
+            if changes.mentioned().any(|setting| setting.name == field) {
+                changes.set(name, text)?;
+            }
+        }
+        self.assign(name, &text.into())
+    }
+
+    /// The settings that are set or switched off.
+    pub(super) fn mentioned(&self) -> impl Iterator<Item = &'static Setting> {
+        let off = Self::SETTINGS.iter().filter(|setting| self.switched_off.contains(&setting.name));
+        self.entries().map(|(setting, _)| setting).chain(off)
+    }
+}

@@ -1,0 +1,143 @@
+//! A row-major matrix that changes shape in place, so that a file is held in memory only once.
+
+use super::message::Parsed;
+use crate::data::table::{MAX_CELLS, MAX_DIM, Values};
+
+/// One dimension is kept for the intercept.
+pub const MAX_FEATURES: usize = MAX_DIM - 1;
+pub const MAX_ROWS: u64 = u32::MAX as u64;
+
+pub fn check_size(rows: u64, features: u64) -> Parsed<()> {
+    if features > MAX_FEATURES as u64 {
+        Err(format!("{features} features are over the limit of {MAX_FEATURES}"))
+    } else if rows > MAX_ROWS {
+        Err(format!("{rows} rows are over the limit of {MAX_ROWS}"))
+    } else if rows * features > MAX_CELLS {
+        Err(format!("{rows} rows × {features} features are over the limit of {MAX_CELLS} cells"))
+    } else {
+        Ok(())
+    }
+}
+
+/// Runs `body` on the vector inside `values`, whichever its precision.
+macro_rules! with_cells {
+    ($values:expr, $cells:ident => $body:expr) => {
+        match $values {
+            Values::F32($cells) => $body,
+            Values::F64($cells) => $body,
+        }
+    };
+}
+
+pub struct CellStore {
+    values: Values,
+    rows: usize,
+    width: usize,
+}
+
+impl CellStore {
+    pub fn double(width: usize) -> Self {
+        Self { values: Values::F64(Vec::new()), rows: 0, width }
+    }
+
+    pub fn single(width: usize) -> Self {
+        Self { values: Values::F32(Vec::new()), rows: 0, width }
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize, column: usize) -> f64 {
+        with_cells!(&self.values, cells => cells[row * self.width + column].widen())
+    }
+
+    #[inline]
+    pub fn set(&mut self, row: usize, column: usize, value: f64) {
+        with_cells!(&mut self.values, cells => cells[row * self.width + column].store(value));
+    }
+
+    /// Makes room for `rows` rows in all, if the limits and the memory allow.
+    pub fn reserve(&mut self, rows: usize) -> Parsed<()> {
+        // The last column may be a target, which the limits do not count.
+        check_size(rows as u64, self.width.saturating_sub(1) as u64)?;
+        self.reserve_cells(rows * self.width)
+    }
+
+    /// Adds rows of zeros until there are `rows`.
+    pub fn grow(&mut self, rows: usize) -> Parsed<()> {
+        self.reserve(rows)?;
+        self.resize_cells(rows * self.width)?;
+        self.rows = rows;
+        Ok(())
+    }
+
+    pub fn retain_rows(&mut self, keep: &[bool]) {
+        let (width, mut kept) = (self.width, 0);
+        for row in (0..self.rows).filter(|&row| keep[row]) {
+            if row != kept {
+                let source = row * width..(row + 1) * width;
+                with_cells!(&mut self.values, cells => cells.copy_within(source, kept * width));
+            }
+            kept += 1;
+        }
+        self.rows = kept;
+    }
+
+    /// Makes new rows of `width` cells, with cell `j` given by `cell(old_row, j)`.
+    pub fn map_rows(mut self, width: usize, cell: impl Fn(&[f64], usize) -> f64) -> Parsed<Values> {
+        check_size(self.rows as u64, width as u64)?;
+        self.resize_cells(self.rows * width.max(self.width))?;
+        let mut old = vec![0.0; self.width];
+        for step in 0..self.rows {
+            // Wider rows are written from the end, so that none lands on a row not yet read.
+            let row = if width > self.width { self.rows - 1 - step } else { step };
+            with_cells!(&mut self.values, cells => {
+                let copies = old.iter_mut().zip(&cells[row * self.width..]);
+                copies.for_each(|(to, from)| *to = from.widen());
+                let new = cells[row * width..][..width].iter_mut();
+                new.enumerate().for_each(|(column, to)| to.store(cell(&old, column)));
+            });
+        }
+        self.resize_cells(self.rows * width)?;
+        with_cells!(&mut self.values, cells => cells.shrink_to_fit());
+        Ok(self.values)
+    }
+
+    fn reserve_cells(&mut self, count: usize) -> Parsed<()> {
+        let reserved = with_cells!(&mut self.values, cells => {
+            let more = count.saturating_sub(cells.len());
+            // Room to double may be lacking where room for the data is not.
+            cells.try_reserve(more).or_else(|_| cells.try_reserve_exact(more))
+        });
+        reserved.map_err(|_| format!("there is not enough memory for {count} values"))
+    }
+
+    fn resize_cells(&mut self, count: usize) -> Parsed<()> {
+        self.reserve_cells(count)?;
+        with_cells!(&mut self.values, cells => cells.resize(count, 0.0));
+        Ok(())
+    }
+}
+
+trait Real {
+    fn widen(self) -> f64;
+    fn store(&mut self, value: f64);
+}
+
+impl Real for f32 {
+    fn widen(self) -> f64 {
+        self.into()
+    }
+
+    fn store(&mut self, value: f64) {
+        *self = value as f32;
+    }
+}
+
+impl Real for f64 {
+    fn widen(self) -> f64 {
+        self
+    }
+
+    fn store(&mut self, value: f64) {
+        *self = value;
+    }
+}

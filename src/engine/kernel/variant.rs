@@ -1,0 +1,175 @@
+//! Everything that is fixed when a kernel is compiled.
+
+use crate::engine::layout::Layout;
+use crate::gpu::Adapter;
+use crate::objective::Loss;
+use crate::schedule::Sampling;
+
+pub(in crate::engine) const CANARY_TRIPS: u32 = 3;
+
+/// In the order of the constants in `sampler.wgsl`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Sampler {
+    Subset,
+    Replacement,
+    Epoch,
+    InOrder,
+}
+
+impl From<Sampling> for Sampler {
+    fn from(sampling: Sampling) -> Self {
+        match sampling {
+            Sampling::Subset => Self::Subset,
+            Sampling::Replacement => Self::Replacement,
+            Sampling::Epoch => Self::Epoch,
+        }
+    }
+}
+
+/// What a kernel does with its runs. Each has a file in `shaders/modes`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::engine) enum Mode {
+    Train(TrainMode),
+    /// `centred` takes a vector from every gradient.
+    Probe {
+        centred: bool,
+    },
+    /// With what each row adds, if rows add anything.
+    Evaluate(Option<RowTerm>),
+    ReadRows,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::engine) struct TrainMode {
+    /// The optimizer's shader, and the vectors that it remembers.
+    pub optimizer: &'static str,
+    pub memory: usize,
+    pub ridge: bool,
+    /// Whether each step looks its learning rate up.
+    pub varying: bool,
+    /// Whether runs keep a running mean, and sums of their gradients' squares.
+    pub average: bool,
+    pub noise: bool,
+    /// Whether runs are watched for leaving the saddle, and not for diverging.
+    pub escapes: bool,
+}
+
+/// See `row_losses.wgsl`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::engine) enum RowTerm {
+    Loss,
+    AboveTangent,
+}
+
+/// Where the kernel's examples come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::engine) enum Feed {
+    Generated,
+    Buffers {
+        shards: u32,
+    },
+    Textures {
+        shards: u32,
+        line_rows: u32,
+    },
+    /// With the landscape's shader.
+    Injected(&'static str),
+    Nothing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::engine) struct Kernel {
+    pub mode: Mode,
+    pub layout: Layout,
+    pub subgroup: u32,
+    pub software: bool,
+    pub feed: Feed,
+    pub dim: usize,
+    /// Runs side by side in one quad, for landscapes of one or two dimensions.
+    pub packed: usize,
+    pub loss: Loss,
+    pub sampler: Sampler,
+    pub feistel_pairs: u32,
+    /// Batches up to this size are drawn ahead of their steps.
+    pub ahead: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::engine) enum EntryPoint {
+    Steps,
+    StepsAhead,
+    Gather,
+    Combine,
+    Evaluate,
+    ReadRows,
+}
+
+impl EntryPoint {
+    pub fn name(self) -> &'static str {
+        ["steps", "steps", "gather", "combine", "evaluate", "read_rows"][self as usize]
+    }
+}
+
+impl Kernel {
+    /// A kernel for rows in order under squared loss, one run to a quad.
+    pub fn new(adapter: &Adapter, mode: Mode, layout: Layout, feed: Feed, dim: usize) -> Self {
+        Self {
+            mode,
+            layout,
+            subgroup: adapter.subgroup,
+            software: adapter.software,
+            feed,
+            dim,
+            packed: 1,
+            loss: Loss::Squared,
+            sampler: Sampler::InOrder,
+            feistel_pairs: 0,
+            ahead: 0,
+        }
+    }
+
+    pub fn training(&self) -> Option<TrainMode> {
+        if let Mode::Train(training) = self.mode { Some(training) } else { None }
+    }
+
+    /// Whether steps add up the squares of their examples' gradients.
+    pub fn sums_squares(&self) -> bool {
+        matches!(self.mode, Mode::Probe { .. } | Mode::Train(TrainMode { noise: true, .. }))
+    }
+
+    /// Quads in one vector.
+    pub fn quads(&self) -> usize {
+        self.dim.div_ceil(4)
+    }
+
+    pub fn lane_quads(&self) -> usize {
+        self.layout.lane_quads(self.dim) as usize
+    }
+
+    pub fn unit_lanes(&self) -> u64 {
+        u64::from(self.layout.features * self.layout.examples)
+    }
+
+    /// Bytes in one block's partial sums.
+    pub fn partial_bytes(&self) -> u64 {
+        16 * u64::from(self.layout.rates * self.layout.features) * (self.lane_quads() as u64 + 1)
+    }
+}
+
+/// The quads that a stored row takes with its label. Three become four in a CPU's textures, which
+/// keeps each row within one cache line.
+pub(in crate::engine) fn row_quads(dim: usize, textures: bool) -> usize {
+    let quads = dim / 4 + 1;
+    if textures && quads == 3 { 4 } else { quads }
+}
+
+impl std::fmt::Display for Mode {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Train(_) => "train",
+            Self::Probe { .. } => "probe",
+            Self::Evaluate(_) => "evaluate",
+            Self::ReadRows => "export",
+        })
+    }
+}

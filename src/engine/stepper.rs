@@ -1,0 +1,172 @@
+//! Takes units through legs of schedule, in dispatches that respect the loop cap and watchdogs. How it
+//! cuts the work changes no result.
+
+use super::bindings::{DeviceLeg, Dispatch};
+use super::core::{Engine, MAX_WORKGROUPS};
+use super::driver::{Bound, Buffers, MAX_LEGS, storage};
+use super::kernel::{Cost, EntryPoint, Kernel};
+use crate::error::Result;
+
+const MAX_PARTIAL_BYTES: u64 = 1 << 25;
+
+/// Takes all units of `dispatch` through `legs`, as many at a time as suits the device. They start in
+/// the first snapshot, and each leg that `stores` completes the next one.
+pub(super) fn step_units(
+    engine: &Engine,
+    kernel: Kernel,
+    buffers: Buffers,
+    dispatch: Dispatch,
+    legs: &[DeviceLeg],
+) -> Result<()> {
+    let (mut block, mut blocks) = (1, 1);
+    for alike in legs.chunk_by(|a, b| a.batch == b.batch) {
+        let batch = u64::from(alike[0].batch);
+        let own = kernel.block_examples(batch);
+        (block, blocks) = (own.max(block), batch.div_ceil(own).max(blocks));
+    }
+    let slots = if blocks > 1 { blocks.min(kernel.wave_blocks()) + 1 } else { 0 };
+    let unit_bytes = slots * kernel.partial_bytes();
+    let by_memory = (MAX_PARTIAL_BYTES / unit_bytes.max(1)).clamp(1, dispatch.end_unit.into());
+    let partials =
+        (slots > 0).then(|| storage(engine.driver.gpu(), "partial sums", by_memory * unit_bytes));
+    let bound = engine.driver.bind(kernel, Buffers { partials, ..buffers });
+    // Loading the runs costs about a step, so a dispatch should have time for many.
+    let steps = legs.iter().map(|leg| u64::from(leg.steps)).sum::<u64>().min(32);
+    let mut first_unit = 0;
+    while first_unit < dispatch.end_unit {
+        let most =
+            engine.units_at_once(&kernel, steps * kernel.step_cost(block).work).min(by_memory);
+        let end_unit = dispatch.end_unit.min(first_unit + most as u32);
+        let mut stepper = Stepper {
+            engine,
+            bound: &bound,
+            dispatch: Dispatch { first_unit, end_unit, slots: slots as u32, ..dispatch },
+            entry: EntryPoint::Steps,
+            waiting: Vec::new(),
+            cost: Cost::default(),
+        };
+        legs.iter().try_for_each(|&leg| stepper.take(leg))?;
+        stepper.dispatch_waiting()?;
+        first_unit = end_unit;
+    }
+    Ok(())
+}
+
+struct Stepper<'a> {
+    engine: &'a Engine<'a>,
+    bound: &'a Bound,
+    /// It names the snapshot that holds the units now, and the one that is being made.
+    dispatch: Dispatch,
+    /// Whole steps that wait for a dispatch, with their entry point and their cost.
+    waiting: Vec<DeviceLeg>,
+    entry: EntryPoint,
+    cost: Cost,
+}
+
+impl Stepper<'_> {
+    fn take(&mut self, leg: DeviceLeg) -> Result<()> {
+        let block = self.bound.kernel.block_examples(leg.batch.into());
+        if block >= leg.batch.into() {
+            return self.whole_steps(leg);
+        }
+        self.dispatch_waiting()?;
+        (0..leg.steps).try_for_each(|taken| self.split_step(leg.after(taken), block))?;
+        self.dispatch.store_at += leg.stores * self.dispatch.snapshot_quads;
+        Ok(())
+    }
+
+    fn whole_steps(&mut self, mut leg: DeviceLeg) -> Result<()> {
+        let kernel = self.bound.kernel;
+        let (step, entry) = (kernel.step_cost(leg.batch.into()), kernel.entry(leg.batch.into()));
+        if entry != self.entry {
+            self.dispatch_waiting()?;
+            self.entry = entry;
+        }
+        while leg.steps > 0 {
+            let spent = Cost { passes: self.cost.passes + kernel.leg_passes(), ..self.cost };
+            let work = (self.engine.driver.allowance(&kernel) / self.device_work(1, 1)) as u64;
+            let fit = (kernel.loop_budget().saturating_sub(spent.passes) / step.passes)
+                .min(work.saturating_sub(spent.work) / step.work);
+            if !self.waiting.is_empty() && (fit == 0 || self.waiting.len() >= MAX_LEGS) {
+                self.dispatch_waiting()?;
+                continue;
+            }
+            let steps = fit.clamp(1, leg.steps.into());
+            let stores = if steps == u64::from(leg.steps) { leg.stores } else { 0 };
+            let store = if stores == 1 { kernel.store_cost() } else { Cost::default() };
+            self.waiting.push(DeviceLeg { steps: steps as u32, stores, ..leg });
+            self.cost = Cost {
+                passes: spent.passes + steps * step.passes + store.passes,
+                work: spent.work + steps * step.work + store.work,
+            };
+            leg = leg.after(steps as u32);
+        }
+        Ok(())
+    }
+
+    /// The kernel stores its runs after the last leg in any case, into the snapshot being made.
+    fn dispatch_waiting(&mut self) -> Result<()> {
+        let (legs, cost) = (std::mem::take(&mut self.waiting), std::mem::take(&mut self.cost));
+        let Some((last, earlier)) = legs.split_last() else { return Ok(()) };
+        self.queue(self.entry, self.dispatch, &legs, 1, cost.work)?;
+        let Dispatch { load_at, store_at, snapshot_quads, .. } = &mut self.dispatch;
+        *load_at = *store_at + earlier.iter().map(|leg| leg.stores).sum::<u32>() * *snapshot_quads;
+        *store_at = *load_at + last.stores * *snapshot_quads;
+        Ok(())
+    }
+
+    fn split_step(&mut self, step: DeviceLeg, block: u64) -> Result<()> {
+        let kernel = self.bound.kernel;
+        let (blocks, wave) = (u64::from(step.batch).div_ceil(block), kernel.wave_blocks());
+        let work = kernel.step_cost(block).work;
+        for wave_start in (0..blocks).step_by(wave as usize) {
+            let filled = wave.min(blocks - wave_start);
+            let mut slot = 0;
+            while slot < filled {
+                let fit = self.engine.driver.allowance(&kernel) as u64 / (work * self.lanes());
+                let count = fit.clamp(1, (filled - slot).min(MAX_WORKGROUPS));
+                let dispatch = Dispatch {
+                    block_examples: block as u32,
+                    first_block: (wave_start + slot) as u32,
+                    first_slot: slot as u32,
+                    ..self.dispatch
+                };
+                self.queue(EntryPoint::Gather, dispatch, &[step], count, work)?;
+                slot += count;
+            }
+            let dispatch = Dispatch {
+                filled_slots: filled as u32,
+                adds_carry: u32::from(wave_start > 0),
+                ends_step: u32::from(wave_start + filled == blocks),
+                ..self.dispatch
+            };
+            self.queue(EntryPoint::Combine, dispatch, &[step], 1, kernel.step_cost(0).work)?;
+            self.dispatch.load_at = self.dispatch.store_at;
+        }
+        Ok(())
+    }
+
+    fn queue(
+        &self,
+        entry: EntryPoint,
+        dispatch: Dispatch,
+        legs: &[DeviceLeg],
+        blocks: u64,
+        lane_work: u64,
+    ) -> Result<()> {
+        let (groups, work) = ([self.groups(), blocks as u32], self.device_work(lane_work, blocks));
+        self.engine.driver.dispatch(self.bound, entry, dispatch, legs, groups, work)
+    }
+
+    fn groups(&self) -> u32 {
+        (self.dispatch.end_unit - self.dispatch.first_unit).div_ceil(self.bound.kernel.layout.units)
+    }
+
+    fn lanes(&self) -> u64 {
+        u64::from(self.groups() * self.bound.kernel.layout.workgroup())
+    }
+
+    fn device_work(&self, lane_work: u64, blocks: u64) -> f64 {
+        self.engine.device_work(lane_work, self.lanes() * blocks)
+    }
+}

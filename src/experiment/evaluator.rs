@@ -1,0 +1,249 @@
+//! Measures runs against the reference. Experiments see θ and losses through it, and never δ.
+
+use std::sync::OnceLock;
+
+use futures_util::future::try_join;
+
+use crate::data::Dataset;
+use crate::engine::{BatchSpread, Engine, Formula, Probe, RowSum, Runs, Storage, StoredRows};
+use crate::error::Result;
+use crate::numeric::{mean, mean_vector};
+use crate::objective::{Delta, Theta};
+use crate::reference::{Hessian, Optimum, Reference, square_root};
+use crate::schedule::Sampling;
+
+/// The rows that estimate a loss at one step: for each replica at least, and between them at least.
+/// That puts the standard error of the replicas' mean under 3% of the excess.
+const SAMPLE: u64 = 256;
+const POOLED_SAMPLE: u64 = 4096;
+/// The least share of its quadratic part that an estimate may be. Very far from the optimum the
+/// remainder cancels nearly all of that part, and its noise alone could pass a wild run as finished.
+const LEAST_SHARE: f64 = 0.25;
+/// The most replicas whose held-out loss is measured.
+const HELD_OUT_REPLICAS: usize = 256;
+/// The replicas that the host evaluates together. It is fixed, so that their rounding is.
+const HOST_GROUP: usize = 64;
+
+/// What evaluating needs on the device besides the training rows. Each goes up when first needed.
+#[derive(Debug, Default)]
+pub(super) struct Uploads {
+    hessian_root: OnceLock<StoredRows>,
+    holdout: OnceLock<StoredRows>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Evaluator<'a> {
+    pub engine: Engine<'a>,
+    pub reference: Reference<'a>,
+    pub holdout: Option<&'a Dataset<'a>>,
+    pub uploads: &'a Uploads,
+}
+
+/// What runs offer at one step: their last iterates, or their tail averages.
+pub(super) struct Answers {
+    runs: Runs,
+    deltas: Delta,
+}
+
+/// `OnceLock::get_or_init`, for work that may fail.
+pub(super) fn get_or_try<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get().map_or_else(|| make().map(|made| cell.get_or_init(|| made)), Ok)
+}
+
+impl<'a> Evaluator<'a> {
+    /// Begins to compile what [`Self::estimate`] needs for these runs.
+    pub fn prepare(&self, runs: &Runs) -> Result<()> {
+        let (main, remainder) = self.estimating(runs)?;
+        [main].iter().chain(&remainder).for_each(|part| self.engine.prepare_formula(runs, part));
+        Ok(())
+    }
+
+    /// The replicas' mean excess for each look and rate; `None` once any of them has diverged. For a
+    /// loss that is not quadratic it is an estimate, whose cost does not grow with the rows.
+    pub async fn estimate(&self, looks: &[&Runs]) -> Result<Vec<Vec<Option<f64>>>> {
+        let Some(&runs) = looks.first() else { return Ok(Vec::new()) };
+        let ((main, remainder), rates) = (self.estimating(runs)?, runs.rates());
+        let evaluate = |formula| self.engine.evaluate(looks, formula, runs.replicas(), true);
+        let values = match &remainder {
+            None => evaluate(&main).await?,
+            Some(remainder) => {
+                let (forms, remainders) = try_join(evaluate(&main), evaluate(remainder)).await?;
+                let whole = |(form, remainder): (f64, f64)| {
+                    form + remainder.max((LEAST_SHARE - 1.0) * form)
+                };
+                forms.into_iter().zip(remainders).map(whole).collect()
+            }
+        };
+        let means = mean_vector(&values, looks.len() * rates);
+        let known = |mean: &f64| mean.is_finite().then_some(*mean);
+        Ok(means.chunks(rates).map(|means| means.iter().map(known).collect()).collect())
+    }
+
+    /// The most that an estimate is likely to be when the excess is just at `target`.
+    pub fn upper_estimate(&self, runs: &Runs, target: f64) -> f64 {
+        target * if self.sample(runs).is_some() { 1.1 } else { 1.001 }
+    }
+
+    /// The rows that each replica samples for an estimate, where that is cheaper than being exact.
+    fn sample(&self, runs: &Runs) -> Option<u64> {
+        let sample = SAMPLE.max(POOLED_SAMPLE / runs.replicas() as u64);
+        let cost = sample + self.reference.objective.parameters() as u64;
+        let saves = self.reference.rows().is_none_or(|rows| cost < rows.rows.len() as u64);
+        (self.reference.quadratic().is_none() && saves).then_some(sample)
+    }
+
+    /// An estimate, or else its quadratic part and the sampled remainder.
+    fn estimating(&self, runs: &Runs) -> Result<(Formula<'a>, Option<Formula<'a>>)> {
+        let (optimum, sample) = (self.reference.solved()?, self.sample(runs));
+        Ok(match (sample, &optimum.hessian) {
+            (None, _) if self.reference.quadratic().is_some() => {
+                (self.quadratic_form(optimum)?, None)
+            }
+            (Some(_), Hessian::Dense(..)) => {
+                let rows = RowSum::AboveTangent { sample, less_quadratic: true };
+                (
+                    self.quadratic_form(optimum)?,
+                    Some(Formula { centre: optimum.theta.clone(), diagonal: self.zeros(), rows }),
+                )
+            }
+            // A very wide population's Hessian is only approximate, so there all of the excess is sampled.
+            _ => (self.over_rows(optimum, sample), None),
+        })
+    }
+
+    /// ½δᵀHδ about the optimum.
+    fn quadratic_form(&self, optimum: &Optimum) -> Result<Formula<'a>> {
+        let (diagonal, rows) = match &optimum.hessian {
+            Hessian::Diagonal(diagonal) => (diagonal.clone(), RowSum::Nothing),
+            Hessian::Dense(matrix, _) => {
+                let gpu = self.engine.driver.gpu();
+                let upload = || {
+                    StoredRows::of_matrix(
+                        gpu,
+                        Storage::best_for(gpu),
+                        &square_root(matrix),
+                        matrix.nrows(),
+                    )
+                };
+                (self.zeros(), RowSum::Squares(get_or_try(&self.uploads.hessian_root, upload)?))
+            }
+        };
+        Ok(Formula { centre: optimum.theta.clone(), diagonal, rows })
+    }
+
+    /// The excess from a sample of rows, or from all.
+    fn over_rows(&self, optimum: &Optimum, sample: Option<u64>) -> Formula<'a> {
+        Formula {
+            centre: optimum.theta.clone(),
+            diagonal: self.reference.objective.ridge.clone(),
+            rows: RowSum::AboveTangent { sample, less_quadratic: false },
+        }
+    }
+
+    fn mean_loss(&self, rows: &'a StoredRows) -> Formula<'a> {
+        Formula {
+            centre: self.engine.anchor.theta.clone(),
+            diagonal: self.zeros(),
+            rows: RowSum::MeanLoss(rows),
+        }
+    }
+
+    fn zeros(&self) -> Vec<f64> {
+        vec![0.0; self.reference.objective.parameters()]
+    }
+
+    pub async fn answers(&self, runs: &Runs) -> Result<Answers> {
+        Ok(Answers { runs: runs.clone(), deltas: self.engine.answers(runs).await? })
+    }
+
+    pub fn thetas(&self, answers: &Answers) -> Theta {
+        self.engine.anchor.theta(&answers.deltas)
+    }
+
+    /// Each replica's θ − θ_opt, one after another.
+    pub fn offsets(&self, answers: &Answers, optimum: &Optimum) -> Vec<f64> {
+        self.engine.anchor.offsets(&answers.deltas, &optimum.theta)
+    }
+
+    /// Each replica's excess or, with no optimum, its loss. Nothing is sampled: a formula gives it on
+    /// the host, or else the device goes over every row.
+    pub async fn excess_or_loss(&self, answers: &Answers) -> Result<Vec<f64>> {
+        let (reference, runs) = (self.reference, &answers.runs);
+        let on_device =
+            async |formula| self.engine.evaluate(&[runs], &formula, runs.replicas(), false).await;
+        match (reference.optimum(), self.engine.rows) {
+            (Some(optimum), _) if reference.quadratic().is_none() && reference.rows().is_some() => {
+                on_device(self.over_rows(optimum, None)).await
+            }
+            (None, Some(rows)) => {
+                let (thetas, losses) =
+                    (self.thetas(answers), on_device(self.mean_loss(rows)).await?);
+                let each = thetas.chunks(reference.objective.parameters()).zip(losses);
+                Ok(each.map(|(theta, loss)| loss + reference.objective.penalty(theta)).collect())
+            }
+            _ => Ok(self.excess_or_loss_on_host(answers)),
+        }
+    }
+
+    /// The same in f64 throughout, which works after the job is cancelled too.
+    pub fn excess_or_loss_on_host(&self, answers: &Answers) -> Vec<f64> {
+        let (reference, anchor) = (self.reference, self.engine.anchor);
+        let groups: Vec<&[f64]> =
+            answers.deltas.0.chunks(HOST_GROUP * reference.objective.parameters()).collect();
+        self.engine.team.divide(&groups, |group| {
+            let deltas = Delta(group.to_vec());
+            match reference.quadratic() {
+                Some(optimum) => {
+                    optimum.hessian.half_forms(&anchor.offsets(&deltas, &optimum.theta))
+                }
+                None => reference.excess_or_loss(&anchor.theta(&deltas)),
+            }
+        })
+    }
+
+    /// The mean loss on held-out rows, without the penalty, if there are any. `runs` must have one rate.
+    pub async fn holdout_loss(&self, runs: &Runs) -> Result<Option<f64>> {
+        let Some(rows) = self.holdout else { return Ok(None) };
+        let (Engine { driver, objective, anchor, .. }, gpu) =
+            (self.engine, self.engine.driver.gpu());
+        let upload = || {
+            StoredRows::of_dataset(
+                driver.gpu(),
+                Storage::best_for(gpu),
+                rows,
+                objective.loss,
+                anchor,
+            )
+        };
+        let formula = self.mean_loss(get_or_try(&self.uploads.holdout, upload)?);
+        let replicas = runs.replicas().min(HELD_OUT_REPLICAS);
+        Ok(Some(mean(&self.engine.evaluate(&[runs], &formula, replicas, false).await?)))
+    }
+
+    /// Probes the last iterates of the first `replicas`, each on about `examples` in about `groups`.
+    pub async fn probe_runs(
+        &self,
+        runs: &Runs,
+        replicas: usize,
+        examples: u64,
+        groups: usize,
+    ) -> Result<Vec<Probe>> {
+        let deltas = self.engine.deltas(runs, replicas).await?;
+        self.engine.probe(&deltas, examples, groups, runs.clock.step).await
+    }
+
+    pub async fn probe_at(&self, theta: &Theta, examples: u64) -> Result<Probe> {
+        self.engine.probe_at(&self.engine.anchor.delta(theta), examples).await
+    }
+
+    /// Prepares to draw independent batches at θ, whose gradients lie about `centre`.
+    pub async fn batch_spread(
+        &self,
+        theta: &Theta,
+        centre: &[f64],
+        batch: u64,
+        sampling: Sampling,
+    ) -> Result<BatchSpread> {
+        self.engine.batch_spread(&self.engine.anchor.delta(theta), centre, batch, sampling).await
+    }
+}

@@ -1,0 +1,197 @@
+//! From what a caller gave a job to a running experiment.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+use super::context::{Context, Progress, Shared};
+use super::journal::{Checkpoint, Fingerprint, Journal};
+use super::migration;
+use super::model::parameters;
+use super::outcome::Outcome;
+use super::problem::Problem;
+use super::rows::Rows;
+use super::setup::Setup;
+use super::summary::ProblemSummary;
+use super::warning::Warning;
+use crate::config::{Command, Config};
+use crate::data::file;
+use crate::data::table::AnyTable;
+use crate::engine::{Driver, Team};
+use crate::error::{Error, Result, require};
+use crate::gpu::Gpu;
+use crate::schedule::Custom;
+use crate::spec::{SourceSpec, Spec, StoredSpec};
+
+#[derive(Default)]
+pub(super) struct Launch<'a> {
+    pub config: Config,
+    pub table: Option<Arc<AnyTable<'a>>>,
+    pub problem: Option<&'a Problem<'a>>,
+    /// Coefficients and an intercept, in the data's units.
+    pub start: Option<(Vec<f64>, f64)>,
+    pub schedule: Option<Custom>,
+    pub gpu: Option<Gpu>,
+    pub cancel: Arc<AtomicBool>,
+    pub checkpoint: Option<Checkpoint>,
+}
+
+impl<'a> Launch<'a> {
+    pub fn spec(&self, command: Command) -> Result<Spec> {
+        let takes_any_problem = matches!(
+            command,
+            Command::Study | Command::Variance | Command::Train | Command::Sweep | Command::Floor
+        );
+        for (is_given, applies, what) in [
+            (self.table.is_some(), takes_any_problem || command == Command::Predict, "rows"),
+            (self.problem.is_some(), takes_any_problem, "prepared problem"),
+            (self.start.is_some(), takes_any_problem, "starting point"),
+        ] {
+            if is_given && !applies {
+                return Err(Error::Input(format!(
+                    "`{}` takes no {what} from its caller",
+                    command.name()
+                )));
+            }
+        }
+        let Some(problem) = self.problem else {
+            return Spec::resolve(
+                command,
+                &self.config,
+                self.table.is_some(),
+                self.schedule.clone(),
+            );
+        };
+        if self.table.is_some() || self.gpu.is_some() {
+            return Err(Error::Input("a prepared problem has its own rows and device".into()));
+        }
+        let prepared: Vec<_> = problem.settings.entries().collect();
+        for (setting, value) in
+            self.config.entries().filter(|(setting, _)| setting.role.is_of_problem())
+        {
+            let is_same =
+                prepared.iter().any(|(other, own)| other.name == setting.name && *own == value);
+            require(is_same, &setting.flag(), "differs from the prepared problem's")?;
+        }
+        let usable = problem.settings.only(|setting| setting.commands.contains(&command));
+        let config =
+            Config { variants: self.config.variants.clone(), ..self.config.overridden_by(&usable) };
+        // The seed of held-out rows comes with their share, which not every command takes.
+        let config = Config {
+            data_seed: config.data_seed.filter(|_| usable.holdout == problem.settings.holdout),
+            ..config
+        };
+        let has_table = problem.objective.stored().is_some() && config.data.is_none();
+        Ok(Spec::resolve(command, &config, has_table, self.schedule.clone())?
+            .on(problem.spec.clone(), &problem.settings))
+    }
+
+    pub fn driver(&self, team: &dyn Team) -> Result<Driver> {
+        Ok(Driver::new(self.gpu(team)?, self.cancel.clone()))
+    }
+
+    fn gpu(&self, team: &dyn Team) -> Result<Gpu> {
+        self.gpu
+            .clone()
+            .map_or_else(|| Gpu::open_nth(self.config.adapter.as_deref(), team.local_rank()), Ok)
+    }
+
+    /// The spec's problem, and the seconds that reading its file took. Bad data is refused before any
+    /// device is opened.
+    fn open(&self, spec: &Spec, team: &dyn Team) -> Result<(Problem<'a>, f64)> {
+        let started = Instant::now();
+        let table = match &spec.problem.source {
+            SourceSpec::Stored(StoredSpec { path: Some(path), reading, .. }) => {
+                Some(Arc::new(file::read(path, reading)?) as Arc<AnyTable>)
+            }
+            _ => self.table.clone(),
+        };
+        let read_seconds = started.elapsed().as_secs_f64();
+        let rows = Rows::new(&spec.problem, table)?;
+        spec.given().check_sizes(rows.objective.examples(), rows.objective.parameters())?;
+        Ok((Problem::new(spec, rows, self.gpu(team)?), read_seconds))
+    }
+
+    pub fn prepare(self, team: &dyn Team) -> Result<Problem<'a>> {
+        for (setting, _) in self.config.entries() {
+            let belongs = setting.role.is_of_problem() || setting.name == "adapter";
+            require(
+                belongs,
+                &setting.flag(),
+                "belongs to a job, and not to the problem that it prepares",
+            )?;
+        }
+        if self.problem.is_some() || self.start.is_some() || self.checkpoint.is_some() {
+            return Err(Error::Input(
+                "a starting point, checkpoint or prepared problem belongs to a job that runs"
+                    .into(),
+            ));
+        }
+        let (problem, _) = self.open(&self.spec(Command::Study)?, team)?;
+        let driver = Driver::new(problem.gpu.clone(), self.cancel);
+        problem.influences(problem.set_up(&driver, team, 0, None)?.reference);
+        Ok(problem)
+    }
+
+    pub fn run<R>(
+        self,
+        command: Command,
+        observer: &dyn Fn(Progress),
+        team: &dyn Team,
+        experiment: impl AsyncFnOnce(&Context<'_>, &Setup<'_>, &Spec) -> Result<(R, Spec)>,
+    ) -> Result<Outcome<R>> {
+        let (started, spec) = (Instant::now(), self.spec(command)?);
+        observer(Progress { task: Progress::PREPARING, fraction: 0.0 });
+        let own;
+        let (problem, read_seconds) = match self.problem {
+            Some(problem) => {
+                spec.given()
+                    .check_sizes(problem.objective.examples(), problem.objective.parameters())?;
+                (problem, 0.0)
+            }
+            None => {
+                own = self.open(&spec, team)?;
+                (&own.0, own.1)
+            }
+        };
+        let start = self.start.map(|(coefficients, intercept)| {
+            parameters(&problem.objective, &coefficients, intercept)
+                .map_err(|reason| Error::Input(format!("the starting point {reason}")))
+        });
+        let start = start.transpose()?;
+        let is_compared = self.checkpoint.is_some() || team.size() > 1;
+        let data = if is_compared { problem.digest() } else { 0 };
+        let fingerprint = Fingerprint::new(&spec, data, problem.gpu.adapter(), start.as_ref());
+        fingerprint.check_team(team)?;
+        let driver = Driver::new(problem.gpu.clone(), self.cancel);
+        let setup = problem.set_up(&driver, team, spec.seed, start)?;
+        let summary =
+            ProblemSummary::new(&spec.problem, &setup, problem.influences(setup.reference));
+        let journal = Journal::open(self.checkpoint, fingerprint, team, |bytes, now| {
+            migration::from_version_1(bytes, now, &spec)
+        })?;
+        let shared = Shared::new(journal, observer);
+        let (context, setup_seconds) = (shared.context(), started.elapsed().as_secs_f64());
+        if context.journal().redoes_search() {
+            context.warn(Warning::SearchRedone);
+        }
+        observer(Progress { task: command.name(), fraction: 0.0 });
+        let found = driver.queue.run(async {
+            let found = experiment(&context, &setup, &spec).await?;
+            driver.confirm().await.map(|()| found)
+        });
+        // Bad input leaves the checkpoint as it was.
+        if context.is_interrupted() || matches!(found, Err(Error::Interrupted | Error::Device(_))) {
+            context.journal().write()?;
+        }
+        let (result, settled) = found?;
+        let mut outcome = Outcome::new(&settled, Some(&driver), started, result);
+        (outcome.timing.setup_seconds, outcome.timing.read_seconds) = (setup_seconds, read_seconds);
+        Ok(Outcome {
+            warnings: shared.warnings(),
+            problem: Some(summary),
+            interrupted: context.is_interrupted(),
+            ..outcome
+        })
+    }
+}

@@ -1,0 +1,126 @@
+//! What one schedule did, and what a reader should know of it.
+
+use serde::Serialize;
+
+use super::defaults::{self, Length};
+use super::fit::Fit;
+use super::run::{Finished, Run};
+use super::trace::{TraceRow, Tracer};
+use crate::engine::DIVERGED;
+use crate::error::Result;
+use crate::experiment::context::Context;
+use crate::experiment::model::FittedModel;
+use crate::experiment::outcome::Status;
+use crate::experiment::plan::Plan;
+use crate::experiment::setup::Setup;
+use crate::experiment::summary::DataSummary;
+use crate::experiment::warning::{Obstacle, Warning};
+use crate::numeric::rounded;
+use crate::spec::{SourceSpec, Spec};
+use crate::theory::Accuracy;
+
+/// What one schedule did.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Training {
+    /// How it ended.
+    pub status: Status,
+    /// The rows that it used.
+    pub data: DataSummary,
+    /// The mean over replicas of the final parameters; `None` if it diverged.
+    pub model: Option<FittedModel>,
+    /// How good that model is.
+    pub fit: Option<Fit>,
+    /// The excess loss that it was to reach.
+    pub target_excess: Option<f64>,
+    /// Where and why it diverged.
+    pub divergence: Option<Divergence>,
+    /// The Robbins–Monro conditions, for a preset rate at one batch size.
+    pub robbins_monro: Option<RobbinsMonro>,
+    /// How good the trace's predictions are, if it has any.
+    pub theory: Option<Accuracy>,
+    /// From step 0 to the last step.
+    pub trace: Vec<TraceRow>,
+}
+
+/// A run whose loss passed a multiple of its starting loss.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Divergence {
+    /// The first step at which a replica did.
+    pub step: u64,
+    /// That multiple.
+    pub loss_multiple: f64,
+    /// A learning rate that is stable at the first batch size.
+    pub stable_lr: f64,
+}
+
+/// The two conditions under which a schedule, continued for ever, converges on any convex loss.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RobbinsMonro {
+    /// Σηₜ is infinite, so that it can travel any distance.
+    pub sum_diverges: bool,
+    /// Σηₜ² is finite, so that its noise dies out.
+    pub squares_converge: bool,
+}
+
+pub(in crate::experiment) async fn run(
+    context: &Context<'_>,
+    setup: &Setup<'_>,
+    spec: &Spec,
+) -> Result<(Training, Spec)> {
+    let (spec, plan, length) = defaults::settle(context, setup, spec)?;
+    let run = Run::new(&plan, length, Tracer::new(&plan, &spec, length));
+    let Finished { status, trace, theta, .. } = run.finish(context).await?;
+    if status == Status::Completed {
+        warn(context, &spec, &plan, length, &trace);
+    }
+    let divergence = trace.last().filter(|_| status == Status::Diverged).map(|last| Divergence {
+        step: last.step,
+        loss_multiple: DIVERGED,
+        stable_lr: rounded(plan.safe_rate().at(trace[0].batch)),
+    });
+    let conditions =
+        plan.schedule.lr_schedule.robbins_monro().filter(|_| plan.schedule.has_one_batch_size());
+    let training = Training {
+        status,
+        data: DataSummary::new(setup.objective),
+        model: theta.as_ref().map(|theta| FittedModel::new(setup.objective, theta)),
+        fit: theta.map(|theta| Fit::new(setup, &theta)),
+        target_excess: length.target,
+        divergence,
+        robbins_monro: conditions.map(|(sum_diverges, squares_converge)| RobbinsMonro {
+            sum_diverges,
+            squares_converge,
+        }),
+        theory: plan.predicting_model().map(|model| model.accuracy),
+        trace,
+    };
+    Ok((training, spec))
+}
+
+fn warn(context: &Context, spec: &Spec, plan: &Plan, length: Length, trace: &[TraceRow]) {
+    let (Some(first), Some(last)) = (trace.first(), trace.last()) else { return };
+    if let Some(target) = length.target {
+        let model = plan.model.as_ref();
+        let floor = model
+            .filter(|_| plan.has_floor())
+            .and_then(|model| model.floor_excess(last.lr, last.batch));
+        let cause = match (floor, &spec.problem.source) {
+            (Some(floor), _) if floor > target => Obstacle::NoiseFloor(floor),
+            (_, SourceSpec::Stored(stored)) if !stored.standardize => Obstacle::Unstandardised,
+            _ => plan
+                .setup
+                .flat_obstacle(target, model.map_or(0.0, |model| model.hidden))
+                .unwrap_or(Obstacle::TooFewSteps),
+        };
+        context.warn(Warning::TargetMissed { target, steps: last.step, cause });
+    }
+    if last.loss > 2.0 * first.loss {
+        context.warn(Warning::LossRose { from: first.loss, to: last.loss });
+    }
+    if plan.predicting_model().is_some_and(|model| !model.holds_for(last.examples)) {
+        context.warn(Warning::PredictionsStop);
+    }
+}

@@ -1,0 +1,164 @@
+//! What a reader of the numbers should know. Outcomes hold these as sentences.
+
+use std::fmt;
+
+use itertools::Itertools;
+
+use crate::config::MAX_EFFORT;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Warning {
+    /// One about a variant, with its name.
+    InVariant(String, Box<Warning>),
+    ConvergenceUnchecked,
+    TargetMissed {
+        target: f64,
+        steps: u64,
+        cause: Obstacle,
+    },
+    LossRose {
+        from: f64,
+        to: f64,
+    },
+    /// Within an epoch, batches are dependent.
+    PredictionsStop,
+    NoFloorPrediction,
+    NoFloor {
+        lr: f64,
+        batch: u64,
+    },
+    Unsettled {
+        lr: f64,
+        batch: u64,
+        needed: f64,
+    },
+    Unmixed {
+        lr: f64,
+        batch: u64,
+        steps: u64,
+    },
+    /// A sweep's chosen target is looser than the usual one, which would take this `--effort`.
+    TargetLoosened {
+        usual: f64,
+        target: f64,
+        effort: f64,
+    },
+    /// These two say whether the user listed the rates.
+    BestAtEdge {
+        batches: Vec<u64>,
+        listed: bool,
+    },
+    NoneReached {
+        batches: Vec<u64>,
+        listed: bool,
+    },
+    /// A checkpoint of format version 1 held a search.
+    SearchRedone,
+    NoPrediction {
+        rows: usize,
+        of: usize,
+    },
+}
+
+/// What stands between a run and its target.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Obstacle {
+    NoiseFloor(f64),
+    Unstandardised,
+    /// The condition number, which is infinite if rounding hides it, and the columns behind it.
+    Conditioning(f64, Vec<String>),
+    Noise,
+    TooFewSteps,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::InVariant(name, warning) => write!(f, "with {name}, {warning}"),
+            Self::ConvergenceUnchecked => f.write_str(
+                "there are too many features to solve for the optimum, so convergence is not checked",
+            ),
+            Self::TargetMissed { target, steps, cause } => {
+                write!(f, "the excess did not reach {target:.2e} in {steps} steps: {cause}")
+            }
+            Self::LossRose { from, to } => write!(
+                f,
+                "the loss rose from {from:.2e} to {to:.2e}, so η is too large or the noise is strong"
+            ),
+            Self::PredictionsStop => f.write_str(
+                "batches within an epoch are dependent, so predictions stop after a twentieth of the rows",
+            ),
+            Self::NoFloorPrediction => f.write_str(
+                "batches within an epoch are dependent, which lowers the floor, so there is no prediction",
+            ),
+            Self::NoFloor { lr, batch } => write!(
+                f,
+                "η = {lr} at B = {batch} is unstable in mean square, so it has no floor: the mean loss grows without bound, if only through rare runs"
+            ),
+            Self::Unsettled { lr, batch, needed } => write!(
+                f,
+                "at η = {lr} and B = {batch} the cloud needs about {needed:.0} steps to settle, and half of --steps is fewer"
+            ),
+            Self::Unmixed { lr, batch, steps } => write!(
+                f,
+                "at η = {lr} and B = {batch} the wells had not mixed after {steps} steps. Allow more --steps, or raise η/B"
+            ),
+            Self::TargetLoosened { usual, target, effort } => {
+                write!(f, "the target is loosened from {usual:.2e} to {target:.2e} to save time")?;
+                if *effort <= MAX_EFFORT { write!(f, "; --effort {effort} keeps it") } else { Ok(()) }
+            }
+            Self::BestAtEdge { batches, listed } => {
+                let advice = if *listed { ", so --lr is too narrow. Widen it, or leave it out" } else { "" };
+                write!(f, "at B = {} the best η is at an edge of those tried{advice}", batches.iter().join(", "))
+            }
+            Self::NoneReached { batches, listed } => write!(
+                f,
+                "at B = {} no η reached the target. Loosen --target-excess{} or allow more --steps",
+                batches.iter().join(", "),
+                if *listed { ", widen --lr" } else { "" }
+            ),
+            Self::SearchRedone => f.write_str(
+                "the checkpoint is of format version 1, whose search for learning rates has changed, so that search was done again",
+            ),
+            Self::NoPrediction { rows, of } => write!(
+                f,
+                "{rows} of {of} rows have no prediction, for a missing value or a level that training did not see"
+            ),
+        }
+    }
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::NoiseFloor(floor) => {
+                write!(
+                    f,
+                    "this η and B have a noise floor of {floor:.2e}. Lower --lr or raise --batch"
+                )
+            }
+            Self::Unstandardised => {
+                f.write_str("leave out --no-standardize, or allow more --steps")
+            }
+            Self::Conditioning(number, columns) => {
+                let number =
+                    if number.is_finite() { format!("{number:.1e}") } else { "over 1e13".into() };
+                write!(f, "the condition number is {number}")?;
+                let names = columns.iter().map(|name| format!("{name:?}")).join(" and ");
+                match columns.len() {
+                    0 => f.write_str(". Add a small --l2"),
+                    1 => write!(
+                        f,
+                        ", because the loss barely depends on {names}. Leave it out, or add a small --l2"
+                    ),
+                    _ => write!(
+                        f,
+                        ", because {names} are nearly collinear. Leave one out, or add a small --l2"
+                    ),
+                }
+            }
+            Self::Noise => f.write_str("gradient noise takes that many examples to average out"),
+            Self::TooFewSteps => f.write_str("allow more --steps"),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Compiled shaders, which any thread may compile and all jobs on a device share.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+/// A shader's source and entry point.
+type Shader = (Arc<str>, &'static str);
+
+#[derive(Debug, Default)]
+pub(crate) struct Pipelines(Mutex<HashMap<Shader, Arc<Pipeline>>>);
+
+/// A shader that is compiled when some thread first needs it.
+#[derive(Debug)]
+pub(crate) struct Pipeline {
+    device: wgpu::Device,
+    source: Arc<str>,
+    entry: &'static str,
+    layout: wgpu::PipelineLayout,
+    compiled: OnceLock<(wgpu::ComputePipeline, Duration)>,
+}
+
+impl Pipelines {
+    /// One source must always come with the same layout.
+    pub fn find(
+        &self,
+        device: &wgpu::Device,
+        source: String,
+        entry: &'static str,
+        layout: wgpu::PipelineLayout,
+    ) -> Arc<Pipeline> {
+        let (source, device) = (Arc::<str>::from(source), device.clone());
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let found = all.entry((source.clone(), entry));
+        let new =
+            || Arc::new(Pipeline { device, source, entry, layout, compiled: OnceLock::new() });
+        found.or_insert_with(new).clone()
+    }
+}
+
+impl Pipeline {
+    /// Compiles it, or waits for the thread that does.
+    pub fn compiled(&self) -> &wgpu::ComputePipeline {
+        let timed = || {
+            let started = Instant::now();
+            (self.compile(), started.elapsed())
+        };
+        &self.compiled.get_or_init(timed).0
+    }
+
+    /// `None` until it is compiled.
+    pub fn compile_time(&self) -> Option<Duration> {
+        self.compiled.get().map(|compiled| compiled.1)
+    }
+
+    fn compile(&self) -> wgpu::ComputePipeline {
+        let descriptor = wgpu::ShaderModuleDescriptor {
+            label: Some(self.entry),
+            source: wgpu::ShaderSource::Wgsl(self.source.as_ref().into()),
+        };
+        // SAFETY: only this crate's shaders come here. Their indices stay within buffers sized from
+        // the same constants, their loops end, and they divide by no zero. The checks would cost a
+        // quarter of the speed, and stop drivers from unrolling loops.
+        let module = unsafe {
+            self.device
+                .create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked())
+        };
+        self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(self.entry),
+            layout: Some(&self.layout),
+            module: &module,
+            entry_point: Some(self.entry),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants: &[],
+                zero_initialize_workgroup_memory: false,
+            },
+            cache: None,
+        })
+    }
+}

@@ -1,0 +1,28 @@
+//! What a loss must say about itself.
+
+/// All that the rest of the program may know of a loss. No method has a default, so that a new loss
+/// cannot be taken for another.
+pub(crate) trait LossRule: Sync {
+    /// Its name at the start of a sentence.
+    fn title(&self) -> &'static str;
+    fn value(&self, z: f64, y: f64) -> f64;
+    fn slope(&self, z: f64, y: f64) -> f64;
+    fn curvature(&self, z: f64, y: f64) -> f64;
+    fn greatest_curvature(&self) -> f64;
+    /// Whether the excess is ½δᵀHδ everywhere.
+    fn is_quadratic(&self) -> bool;
+    /// Whether the target is one of two labels, coded as ±1. Labels may be separable, and then only
+    /// a penalty gives the loss a minimum.
+    fn classifies(&self) -> bool;
+    /// What a model predicts at a margin.
+    fn link(&self, z: f64) -> f64;
+    /// The parameters of a model whose rows are this wide.
+    fn parameters(&self, width: usize) -> usize;
+
+    /// Defines `loss_value`, `loss_slope`, `loss_curvature` and `loss_above_tangent`.
+    fn wgsl(&self) -> &'static str;
+    /// What one of the device's numbers should be worth, as a power of two, given a typical loss.
+    fn device_unit(&self, loss: f64) -> f64;
+    /// What multiplies a stored row's features, and the `offset` that its shader takes.
+    fn device_row(&self, z: f64, y: f64) -> (f64, f64);
+}
