@@ -13,7 +13,7 @@ from types import ModuleType
 from . import engine, report, timing
 
 SINGLE_RUNS = ("single-1", "single-32", "single-1024", "single-65536")
-WORKLOADS = (*SINGLE_RUNS, "ensemble", "rates", "sigma2", "quadratic")
+WORKLOADS = (*SINGLE_RUNS, "ensemble", "rates", "sigma2", "quadratic", "sweep")
 SOURCES = ("generated", "stored", "injected")
 DIMS = ("1", "8", "32", "256", "2048")
 
@@ -58,6 +58,8 @@ def _parser() -> argparse.ArgumentParser:
 def _matrix(options: argparse.Namespace) -> Iterator[tuple[str, str, int]]:
     for workload, source, dim in product(options.workload, options.source, options.dim):
         quadratic = workload == "quadratic"
+        if workload == "sweep":
+            continue
         if quadratic == (source == "injected") and (quadratic or dim != "1"):
             yield workload, source, int(dim)
 
@@ -76,9 +78,10 @@ def main() -> int:
     parser = _parser()
     options = parser.parse_args()
     matrix = list(_matrix(options))
-    if not matrix:
+    sweeps = "sweep" in options.workload
+    if not matrix and not sweeps:
         parser.error("nothing matches: injected and d = 1 go with the quadratic workload only")
-    binary = os.environ.get("NOISESCALE", "noisescale")
+    binary = os.environ.setdefault("NOISESCALE", "noisescale")
     modules, versions = _load()
     names = [report.ENGINE, *modules]
     rows, failures, adapter = [], [], ""
@@ -110,7 +113,13 @@ def main() -> int:
         rows.append(report.Row(case, results))
         print(report.line(rows[-1], names), flush=True)
 
-    notes = report.summary(rows) + (failures or ["Every result agrees with theory"])
+    notes = report.summary(rows)
+    if sweeps:
+        try:
+            notes += import_module(".sweep", __package__).compare()
+        except (OSError, RuntimeError) as error:
+            fail(f"the sweep failed: {error}")
+    notes += failures or ["Every result agrees with theory"]
     if rows:
         gpu = rows[0].case.gpu
         libraries = [f"{name} {versions[name]} on {modules[name].device(gpu)}" for name in modules]

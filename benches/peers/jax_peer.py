@@ -33,6 +33,8 @@ class _Tuning:
     """Matrix products, as opposed to multiplications and sums that XLA may fuse."""
     unroll: int = 1
     threads: int = 1
+    wide: bool = True
+    """Whether a CPU is asked for 512-bit vectors."""
 
 
 def device(gpu: bool) -> str:
@@ -43,6 +45,20 @@ def forms(case: Case) -> Iterator[Form]:
     build = _sigma2 if case.workload == "sigma2" else _train
     for tuning in _tunings(case):
         yield build(case, tuning)
+
+
+def plain_form(case: Case) -> Form:
+    """One call under `jit`, `vmap` and `scan`, with no threads of ours and no compiler options."""
+    return _train(case, _Tuning(GPU_FLOATS if case.gpu else CPU_FLOATS, wide=False))
+
+
+def replay_forms(case: Case) -> Iterator[Form]:
+    """As `forms`, with more candidates: a sweep's smallest batches favour other tunings."""
+    tunings = _tunings(case)
+    if case.batch <= 4 and not case.gpu:
+        tunings.append(replace(tunings[0], products=False))
+    for tuning in tunings:
+        yield _train(case, tuning)
 
 
 def _device(gpu: bool) -> jax.Device:
@@ -72,7 +88,7 @@ def _compile(
     """Compiles `function(data, count, key, thread)` into a host function of count and seed."""
     place = _device(case.gpu)
     options: dict[str, object] = {}
-    if place.platform == "cpu":
+    if place.platform == "cpu" and tuning.wide:
         options["xla_cpu_prefer_vector_width"] = 512
     data = jax.device_put(stored_rows(case.examples, case.dim) if case.stored else (), place)
 

@@ -1,25 +1,19 @@
 """Times what users wait for, from a command's start to its exit. Each time is the best of three."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from .commands import COLD, Row, Run, best, command, once
 from .problem import draw_rows, generator
+from .studies import studies
 
-Row = tuple[str, str, str]
-"""What was timed, the figure and its target."""
-
-COLD = ("env", "MESA_SHADER_CACHE_DISABLE=true")
 UNTUNED = (
     "--dim 1 --batch 3 --steps 1e5",
     "--dim 33 --batch 3 --steps 1e5 --replicas 7",
@@ -40,43 +34,12 @@ EXTRAS = (
 )
 
 
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    mebibytes: float
-    output: str
-
-    @property
-    def document(self) -> Any:  # noqa: ANN401
-        return json.loads(self.output)
-
-
-def _once(command: Sequence[str], exit_code: int = 0) -> Run:
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
-        start = time.perf_counter()
-        errors = subprocess.DEVNULL if exit_code else None
-        process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, cwd=folder
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if os.waitstatus_to_exitcode(status) != exit_code:
-            raise RuntimeError(f"{' '.join(command)} failed")
-        output.seek(0)
-        return Run(seconds, usage.ru_maxrss / 1024, output.read())
-
-
-def _best(command: Sequence[str]) -> Run:
-    return min((_once(command) for _ in range(3)), key=lambda run: run.seconds)
-
-
 def _noisescale(words: str, launcher: Sequence[str] = ()) -> Run:
-    return _best([*launcher, os.environ["NOISESCALE"], *words.split(), "--json", "--quiet"])
+    return best([*launcher, *command(words)])
 
 
 def commands(_: Path) -> Iterator[Row]:
-    sweep = "sweep --target-excess 2e-3 --batch 1,4,16,64,256,1024,4096"
-    for words, target in ("train", "0.5 s"), ("variance", ""), (sweep, "30 s"), ("study", "10 s"):
+    for words, target in ("train", "0.5 s"), ("variance", ""), ("sweep", ""), ("study", ""):
         cold, warm = _noisescale(words, COLD), _noisescale(words)
         figure = f"{cold.seconds:.2f} s compiling shaders, {warm.seconds:.2f} s with them cached"
         yield f"`{words}`", f"{figure}; {cold.mebibytes:.0f} MiB", target
@@ -111,11 +74,11 @@ def files(folder: Path) -> Iterator[Row]:
     for count in 10**5, 10**6:
         path = _make(folder / f"{count}.csv", count, 31)
         run = _noisescale(f"train --data {path} --batch 1 --steps 1")
-        theirs = float(_best([sys.executable, "-c", pandas, str(path)]).output)
+        theirs = float(best([sys.executable, "-c", pandas, str(path)]).output)
         figure = f"{run.document['timing']['read_seconds']:.2f} s; pandas {theirs:.2f} s"
         yield f"Reading a CSV of {count:,} × 32", figure, "pandas"
     # This batch is refused as soon as the rows have been read and standardised.
-    read = _once([os.environ["NOISESCALE"], "train", "--data", str(path), "--batch", "4e9"], 2)
+    read = once([os.environ["NOISESCALE"], "train", "--data", str(path), "--batch", "4e9"], 2)
     figure = f"{read.mebibytes:.0f} MiB; {run.mebibytes:.0f} MiB with the adapter and its copy"
     yield "Memory to load the larger", figure, "488 MiB"
     run = _noisescale(f"train --data {_make(folder / 'rows.npy', 8 * 10**6, 31)}")
@@ -135,7 +98,7 @@ def ranks(_: Path) -> Iterator[Row]:
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (commands, files, ranks)}
+    groups = {group.__name__: group for group in (commands, studies, files, ranks)}
     if unknown := set(sys.argv[1:]) - set(groups):
         sys.exit(f"{', '.join(unknown)}: expected some of {', '.join(groups)}")
     print("| what | measured | target |\n| --- | --- | --- |")
