@@ -90,7 +90,8 @@ def main() -> int:
         failures.append(message)
         print(message, file=sys.stderr)
 
-    print(report.header(names), flush=True)
+    if matrix:
+        print(report.header(names), flush=True)
     for point in matrix:
         where = report.label(*point)
         try:
