@@ -22,7 +22,7 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// Opens the best adapter, or the one that `wanted` names: its number in [`adapters`], a back
+    /// Opens the best adapter, or the one that `wanted` names: its number in [`crate::adapters`], a back
     /// end such as `vulkan` or `gl`, or a part of its name. Hardware wins over software.
     pub fn open(wanted: Option<&str>) -> Result<Self> {
         Self::open_nth(wanted, 0)
