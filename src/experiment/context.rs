@@ -6,7 +6,7 @@ use std::fmt::Display;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
-use super::journal::Journal;
+use super::journal::{Journal, part_key};
 use super::outcome::Status;
 use super::warning::Warning;
 use crate::error::{Error, Result};
@@ -79,7 +79,7 @@ impl Drop for Bar<'_> {
 
 impl<'a> Context<'a> {
     pub fn part(&self, name: impl Display) -> Self {
-        Self { key: format!("{}/{name:0>3}", self.key), ..self.clone() }
+        Self { key: part_key(&self.key, name), ..self.clone() }
     }
 
     /// The same part, whose warnings name a variant.

@@ -185,6 +185,11 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// The same for runs whose answers are not needed otherwise.
+    pub async fn excess_or_loss_of(&self, runs: &Runs) -> Result<Vec<f64>> {
+        self.excess_or_loss(&self.answers(runs).await?).await
+    }
+
     /// The same in f64 throughout, which works after the job is cancelled too.
     pub fn excess_or_loss_on_host(&self, answers: &Answers) -> Vec<f64> {
         let (reference, anchor) = (self.reference, self.engine.anchor);

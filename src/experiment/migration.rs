@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::ensemble::Underway;
-use super::journal::{Entry, Fingerprint, Saved, decode, schedule_digest};
+use super::journal::{Entry, Fingerprint, Saved, decode, part_key, schedule_digest};
 use super::outcome::Status;
 use super::train::TraceRow;
 use super::{floor, train, variance, wells};
@@ -113,14 +113,13 @@ pub(super) fn from_version_1(bytes: &[u8], now: &Fingerprint, spec: &Spec) -> Re
     if saved.fingerprint != *now {
         return Ok(saved);
     }
-    let numbered = |parent: &str, place: usize| format!("{parent}/{place:0>3}");
     let is_training = |stage: &&Entry| decode::<Training>(&stage.state).is_ok();
     let entries: Vec<Result<(String, Entry)>> = match spec.command {
         Command::Train if spec.given().variants.is_empty() => {
             stages.iter().map(|stage| Ok((String::new(), training(stage, spec)?))).collect()
         }
         Command::Train => (stages.iter().filter(is_training).enumerate())
-            .map(|(place, stage)| Ok((numbered("", place), training(stage, spec)?)))
+            .map(|(place, stage)| Ok((part_key("", place), training(stage, spec)?)))
             .collect(),
         Command::Variance => variances("", &stages),
         Command::Study => {
@@ -148,7 +147,7 @@ pub(super) fn from_version_1(bytes: &[u8], now: &Fingerprint, spec: &Spec) -> Re
                         (),
                     ),
                 };
-                Ok((numbered("", place), entry?))
+                Ok((part_key("", place), entry?))
             };
             stages.iter().enumerate().map(entry).collect()
         }
@@ -164,8 +163,8 @@ fn variances(parent: &str, stages: &[Entry]) -> Vec<Result<(String, Entry)>> {
         decode(&stage.state).map(|[result]: [T; 1]| Entry::new(true, &result))
     }
     let entry = |(place, stage): (usize, &Entry)| match place.checked_sub(1) {
-        None => Ok((format!("{parent}/probe"), result::<variance::Probed>(stage)?)),
-        Some(place) => Ok((format!("{parent}/{place:0>3}"), result::<variance::Drawn>(stage)?)),
+        None => Ok((part_key(parent, "probe"), result::<variance::Probed>(stage)?)),
+        Some(place) => Ok((part_key(parent, place), result::<variance::Drawn>(stage)?)),
     };
     stages.iter().take_while(|stage| stage.done).enumerate().map(entry).collect()
 }

@@ -53,14 +53,12 @@ pub(super) async fn run(
     };
     let swept = async {
         let searched = aimed.search().await?;
-        let sweep = async { context.unless_interrupted(searched.conclude().await) };
-        try_join(sweep, schedules(context.part("schedules"), &aimed, &searched)).await
+        try_join(searched.conclude(), schedules(context.part("schedules"), &aimed, &searched)).await
     };
     let ((sweep, schedules), train, variance) = try_join3(swept, train, variance).await?;
-    let statuses =
-        [train.as_ref().map(|train| train.status), sweep.as_ref().map(|sweep| sweep.status)];
+    let statuses = [train.as_ref().map(|train| train.status), Some(sweep.status)];
     let status = context.status(statuses.contains(&Some(Status::Diverged)));
-    Ok((Study { status, variance, train, sweep, schedules }, spec.clone()))
+    Ok((Study { status, variance, train, sweep: Some(sweep), schedules }, spec.clone()))
 }
 
 /// The study's one training run. Lists and the target are for the sweep.

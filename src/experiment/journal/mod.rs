@@ -26,6 +26,11 @@ const FILE_INTERVAL: Duration = Duration::from_millis(400);
 /// A large state is saved less often, so that saving takes at most one part in so many of the time.
 const SAVING_SHARE: u32 = 30;
 
+/// The key of one of `parent`'s parts. Numbers are padded, so that keys sort in their order.
+pub(super) fn part_key(parent: &str, name: impl std::fmt::Display) -> String {
+    format!("{parent}/{name:0>3}")
+}
+
 /// A checkpoint's contents.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Saved {

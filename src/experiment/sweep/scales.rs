@@ -60,8 +60,7 @@ async fn measure(plan: &Plan<'_>, look: &Ensemble) -> Result<NoiseScales> {
         plan.replicas.min(stored.map_or(16, |stored| (examples / stored.rows.len()).max(1)));
     let probing =
         evaluator.probe_runs(&look.runs, points, (examples / points) as u64, 256 / points.min(16));
-    let excess = async { evaluator.excess_or_loss(&evaluator.answers(&look.runs).await?).await };
-    let (probes, excess) = try_join(probing, excess).await?;
+    let (probes, excess) = try_join(probing, evaluator.excess_or_loss_of(&look.runs)).await?;
     let weighted = |probe: &Probe| {
         let [signal, noise] = probe.weighted_estimates(|vectors| optimum.hessian.forms(vectors));
         // Stored rows are probed in the file's order, so their groups are no random samples.

@@ -156,8 +156,9 @@ impl<'a> Search<'a> {
     }
 
     /// Theory knows the best constant rate well, so the rates near it run first, and if need be
-    /// those about their winner. Failing that, a coarse grid moves until its winner is inside it, with more steps for as long as there is no winner. Last
-    /// come the winner's neighbours, unless they have run.
+    /// those about their winner. Failing that, a coarse grid moves until its winner is inside it,
+    /// with more steps for as long as there is no winner. Last come the winner's neighbours, unless
+    /// they have run.
     async fn tune<'p>(
         &self,
         plan: Plan<'p>,

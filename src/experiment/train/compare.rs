@@ -69,9 +69,8 @@ pub(in crate::experiment) async fn train_variant(
     let timer = Timer::new(context, &settled, &Plan::new(setup, &settled)?);
     let (mut seconds, mut before) = (0.0, (0, 0));
     for row in &mut training.trace {
-        let more = timer.seconds(row.step - before.0, row.examples - before.1);
-        let Some(more) = context.unless_interrupted(more)? else { break };
-        (seconds, before) = (seconds + more, (row.step, row.examples));
+        seconds += timer.seconds(row.step - before.0, row.examples - before.1)?;
+        before = (row.step, row.examples);
         row.seconds = Some(seconds);
     }
     let max_batch = settled.schedule.max_batch.and(spec.schedule.max_batch);

@@ -199,7 +199,8 @@ impl<'a> Run<'a> {
         };
         let mut excesses = vec![None; looks.len()];
         for place in candidates.into_iter().filter(|&place| place < looks.len()) {
-            let exact = excesses[place].insert(self.tracer.excess_or_loss(&looks[place]).await?);
+            let exact = excesses[place]
+                .insert(setup.evaluator.excess_or_loss_of(&looks[place].runs).await?);
             if self.length.target.is_some_and(|target| mean(exact) <= target) {
                 (verdict.last, verdict.status) = (Some(place), Some(Status::Reached));
                 break;

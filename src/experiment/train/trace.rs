@@ -130,11 +130,6 @@ impl<'a> Tracer<'a> {
             .then_some(ended != Some(Status::Diverged) && (edge || !waits))
     }
 
-    pub async fn excess_or_loss(&self, look: &Ensemble) -> Result<Vec<f64>> {
-        let evaluator = self.plan.setup.evaluator;
-        evaluator.excess_or_loss(&evaluator.answers(&look.runs).await?).await
-    }
-
     /// `known` is the look's excess, if that has been measured already.
     pub async fn measure(
         &self,
@@ -142,11 +137,16 @@ impl<'a> Tracer<'a> {
         known: Option<Vec<f64>>,
         probes: bool,
     ) -> Result<Measured> {
+        let evaluator = self.plan.setup.evaluator;
         let (excess_or_loss, holdout_loss, probes) = try_join3(
             async {
-                if let Some(known) = known { Ok(known) } else { self.excess_or_loss(look).await }
+                if let Some(known) = known {
+                    Ok(known)
+                } else {
+                    evaluator.excess_or_loss_of(&look.runs).await
+                }
             },
-            self.plan.setup.evaluator.holdout_loss(&look.runs),
+            evaluator.holdout_loss(&look.runs),
             async { if probes { self.probe(look).await } else { Ok(Vec::new()) } },
         )
         .await?;
